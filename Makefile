@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: run test setup ui params lint lock
+
+run: $(READY) .git  ## The pipeline
+	$(BIN)/dvc repro
+
+test: $(READY)
+	$(BIN)/pytest
+
+setup: $(READY) .git
+
+ui: $(READY)  ## The MLflow UI, on loopback
+	$(BIN)/stepout ui $(if $(PORT),--port $(PORT))
+
+params: $(READY)  ## Compose params.yaml afresh from conf/
+	sh pipeline/run.sh params_file
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: $(READY)  ## Pin what .venv holds. Without "+cpu", torch's pin serves every platform.
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dvc,dev]'
+	touch $@
+
+# DVC needs a repository, and an unpacked archive has none.
+.git:
+	git init --quiet

@@ -1,0 +1,78 @@
+# docs/settings.md explains every setting.
+defaults:
+  - _self_
+  - dataset: demo
+  - model: diffnet
+  - objective: dissemination
+  - experiment: null
+
+alpha: 1.0
+sweep: [-3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0]
+only: null
+seed: 0
+repeats: 1
+threads: null
+
+dataset:
+  path: null
+  files: []
+  url: null
+  downloads: []
+  min_rating: null
+  k_core: 0
+  exclude: null
+  columns:
+    user: null
+    item: null
+    rating: null
+    count: null
+    time: null
+    text: null
+    source: null
+    target: null
+    trust: null
+    item_id: null
+    item_name: null
+    item_text: null
+    day_first: null
+
+split:
+  by: auto
+  valid: 0.1
+  test: 0.1
+  ignore_given: false
+  seed: 0
+
+features:
+  word2vec: true
+  dim: 150
+  min_count: 5
+  epochs: 5
+  max_words: 20000000
+  seed: 0
+  users: null
+  items: null
+
+train:
+  negatives: 8
+  batches: 8
+  max_epochs: 200
+  patience: 30
+  check_every: 5
+  averaging: 0.8
+
+evaluation:
+  n: 10
+  sampled_items: 1000
+
+choose:
+  by: lambda1
+  keep_ndcg: 0.95
+  keep_coverage: 0.8
+  point: null
+
+tracking:
+  enabled: true
+
+# Not a setting: the stages that DVC makes, and digests that reveal an edit which would be lost.
+derived: ${stepout_derived:}

@@ -1,0 +1,4 @@
+# @package _global_
+# The plain model alone.
+alpha: null
+sweep: []

@@ -1,0 +1,338 @@
+# Each stage lists the code that shapes its result, and a test checks the lists against the imports.
+stages:
+  check:
+    cmd: sh pipeline/run.sh check
+    always_changed: true
+    outs:
+      - runs/${dataset.name}/inputs/dataset.json
+      - runs/${dataset.name}/inputs/features.json
+
+  download:
+    cmd: sh pipeline/run.sh download
+    deps:
+      - pipeline/download.py
+      - src/stepout/steps/download.py
+      - src/stepout/data/download.py
+      - src/stepout/data/archives.py
+      - src/stepout/data/demo.py
+      - src/stepout/seeds.py
+      - runs/${dataset.name}/inputs/dataset.json
+    params: [dataset]
+    outs:
+      - runs/${dataset.name}/raw
+      - runs/${dataset.name}/timings/download.json
+
+  clean:
+    cmd: sh pipeline/run.sh clean
+    deps:
+      - pipeline/clean.py
+      - src/stepout/steps/clean.py
+      - src/stepout/steps/store.py
+      - src/stepout/data/network.py
+      - src/stepout/data/sources
+      - src/stepout/data/tables
+      - src/stepout/data/raw.py
+      - src/stepout/data/clean.py
+      - src/stepout/data/vocabulary.py
+      - runs/${dataset.name}/inputs/dataset.json
+      - runs/${dataset.name}/raw
+    params: [dataset]
+    outs:
+      - runs/${dataset.name}/clean/users.parquet
+      - runs/${dataset.name}/clean/items.parquet
+      - runs/${dataset.name}/clean/interactions.parquet
+      - runs/${dataset.name}/clean/texts.parquet
+      - runs/${dataset.name}/clean/links.npz
+      - runs/${dataset.name}/clean/dislikes.npz
+      - runs/${dataset.name}/clean/excluded.parquet
+      - runs/${dataset.name}/clean/facts.json
+      - runs/${dataset.name}/timings/clean.json
+
+  split:
+    cmd: sh pipeline/run.sh split
+    deps:
+      - pipeline/split.py
+      - src/stepout/steps/split.py
+      - src/stepout/steps/store.py
+      - src/stepout/data/network.py
+      - src/stepout/steps/catalogue.py
+      - src/stepout/data/vocabulary.py
+      - src/stepout/data/split.py
+      - src/stepout/seeds.py
+      - runs/${dataset.name}/clean/interactions.parquet
+      - runs/${dataset.name}/clean/links.npz
+      - runs/${dataset.name}/clean/facts.json
+    params: [split]
+    outs:
+      - runs/${dataset.name}/split/train.npz
+      - runs/${dataset.name}/split/valid.npz
+      - runs/${dataset.name}/split/test.npz
+      - runs/${dataset.name}/split/facts.json
+      - runs/${dataset.name}/timings/split.json
+
+  word2vec:
+    cmd: sh pipeline/run.sh word2vec
+    deps:
+      - pipeline/word2vec.py
+      - src/stepout/steps/word2vec.py
+      - src/stepout/data/word2vec.py
+      - src/stepout/data/feature_files.py
+      - src/stepout/steps/store.py
+      - src/stepout/data/network.py
+      - src/stepout/steps/catalogue.py
+      - src/stepout/data/vocabulary.py
+      - src/stepout/seeds.py
+      - runs/${dataset.name}/inputs/features.json
+      - runs/${dataset.name}/clean/users.parquet
+      - runs/${dataset.name}/clean/items.parquet
+      - runs/${dataset.name}/clean/texts.parquet
+      - runs/${dataset.name}/split/train.npz
+    params: [features]
+    outs:
+      - runs/${dataset.name}/features.npz
+      - runs/${dataset.name}/timings/word2vec.json
+
+  eigenvector:
+    cmd: sh pipeline/run.sh eigenvector
+    deps:
+      - pipeline/eigenvector.py
+      - src/stepout/steps/eigenvector.py
+      - src/stepout/steps/store.py
+      - src/stepout/data/network.py
+      - src/stepout/graph/spectrum.py
+      - src/stepout/graph/communities.py
+      - runs/${dataset.name}/clean/links.npz
+      - runs/${dataset.name}/split/train.npz
+    outs:
+      - runs/${dataset.name}/graph/eigenvector.npz
+      - runs/${dataset.name}/graph/communities.npz
+      - runs/${dataset.name}/timings/eigenvector.json
+
+  train:
+    foreach: ${derived.trained}
+    do:
+      cmd: sh pipeline/run.sh train ${item}
+      deps:
+        - pipeline/train.py
+        - src/stepout/steps/train.py
+        - src/stepout/steps/store.py
+        - src/stepout/data/network.py
+        - src/stepout/points.py
+        - src/stepout/seeds.py
+        - src/stepout/kernels
+        - src/stepout/models
+        - src/stepout/training
+        - src/stepout/metrics/accuracy.py
+        - src/stepout/metrics/uncertainty.py
+        - runs/${dataset.name}/clean/links.npz
+        - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/valid.npz
+        - runs/${dataset.name}/features.npz
+        - runs/${dataset.name}/graph/eigenvector.npz
+      params: [model, objective, train, seed, evaluation]
+      outs:
+        - runs/${dataset.name}/models/${item}.npz
+        - runs/${dataset.name}/training/${item}.json
+        - runs/${dataset.name}/timings/train-${item}.json
+
+  expand:
+    foreach: ${derived.trained}
+    do:
+      cmd: sh pipeline/run.sh expand ${item}
+      deps:
+        - pipeline/expand.py
+        - src/stepout/steps/expand.py
+        - src/stepout/steps/store.py
+        - src/stepout/data/network.py
+        - src/stepout/steps/catalogue.py
+        - src/stepout/data/vocabulary.py
+        - src/stepout/points.py
+        - src/stepout/seeds.py
+        - src/stepout/kernels
+        - src/stepout/models/baselines.py
+        - src/stepout/models/vectors.py
+        - src/stepout/ranking/top_n.py
+        - src/stepout/graph/spectrum.py
+        - src/stepout/graph/reach.py
+        - src/stepout/metrics
+        - runs/${dataset.name}/clean/users.parquet
+        - runs/${dataset.name}/clean/items.parquet
+        - runs/${dataset.name}/clean/links.npz
+        - runs/${dataset.name}/clean/dislikes.npz
+        - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/valid.npz
+        - runs/${dataset.name}/split/test.npz
+        - runs/${dataset.name}/graph/eigenvector.npz
+        - runs/${dataset.name}/graph/communities.npz
+        - runs/${dataset.name}/models/${item}.npz
+      params: [evaluation, split, seed]
+      outs:
+        - runs/${dataset.name}/lists/${item}.parquet
+        - runs/${dataset.name}/metrics/${item}.json
+        - runs/${dataset.name}/metrics/${item}.npz
+        - runs/${dataset.name}/timings/expand-${item}.json
+
+  expand_untrained:
+    foreach: ${derived.untrained}
+    do:
+      cmd: sh pipeline/run.sh expand ${item}
+      deps:
+        - pipeline/expand.py
+        - src/stepout/steps/expand.py
+        - src/stepout/steps/store.py
+        - src/stepout/data/network.py
+        - src/stepout/steps/catalogue.py
+        - src/stepout/data/vocabulary.py
+        - src/stepout/points.py
+        - src/stepout/seeds.py
+        - src/stepout/kernels
+        - src/stepout/models/baselines.py
+        - src/stepout/models/vectors.py
+        - src/stepout/ranking/top_n.py
+        - src/stepout/graph/spectrum.py
+        - src/stepout/graph/reach.py
+        - src/stepout/metrics
+        - runs/${dataset.name}/clean/users.parquet
+        - runs/${dataset.name}/clean/items.parquet
+        - runs/${dataset.name}/clean/links.npz
+        - runs/${dataset.name}/clean/dislikes.npz
+        - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/valid.npz
+        - runs/${dataset.name}/split/test.npz
+        - runs/${dataset.name}/graph/eigenvector.npz
+        - runs/${dataset.name}/graph/communities.npz
+      params: [evaluation, split, seed]
+      outs:
+        - runs/${dataset.name}/lists/${item}.parquet
+        - runs/${dataset.name}/metrics/${item}.json
+        - runs/${dataset.name}/metrics/${item}.npz
+        - runs/${dataset.name}/timings/expand-${item}.json
+
+  # Points that left the sweep stay in these folders, and are never read.
+  pareto:
+    cmd: sh pipeline/run.sh pareto
+    deps:
+      - pipeline/pareto.py
+      - src/stepout/steps/pareto.py
+      - src/stepout/steps/export.py
+      - src/stepout/steps/store.py
+      - src/stepout/data/network.py
+      - src/stepout/points.py
+      - src/stepout/metrics/uncertainty.py
+      - src/stepout/report/front.py
+      - src/stepout/report/choice.py
+      - src/stepout/report/warnings.py
+      - src/stepout/report/closing.py
+      - src/stepout/report/figure.py
+      - runs/${dataset.name}/clean/facts.json
+      - runs/${dataset.name}/split/facts.json
+      - runs/${dataset.name}/graph/eigenvector.npz
+      - runs/${dataset.name}/training
+      - runs/${dataset.name}/metrics
+    params: [alpha, sweep, only, seed, repeats, dataset, evaluation, choose, derived.trained]
+    outs:
+      - runs/${dataset.name}/front.csv
+      - runs/${dataset.name}/summary.json
+      - runs/${dataset.name}/pareto.png
+      - runs/${dataset.name}/choice.json
+      - runs/${dataset.name}/timings/pareto.json
+      - reports/${dataset.name}/front.csv:
+          cache: false
+      - reports/${dataset.name}/summary.json:
+          cache: false
+    metrics:
+      - reports/metrics.json:
+          cache: false
+    plots:
+      - reports/${dataset.name}/pareto.png:
+          cache: false
+      - reports/plots/front.csv:
+          cache: false
+          template: scatter
+          x: lambda1
+          y: ndcg
+      - reports/plots/training.csv:
+          cache: false
+          x: epoch
+          y: valid_ndcg_sampled
+
+  refit:
+    cmd: sh pipeline/run.sh refit
+    deps:
+      - pipeline/refit.py
+      - src/stepout/steps/refit.py
+      - src/stepout/steps/train.py
+      - src/stepout/steps/word2vec.py
+      - src/stepout/data/word2vec.py
+      - src/stepout/data/feature_files.py
+      - src/stepout/steps/store.py
+      - src/stepout/data/network.py
+      - src/stepout/steps/catalogue.py
+      - src/stepout/data/vocabulary.py
+      - src/stepout/points.py
+      - src/stepout/seeds.py
+      - src/stepout/kernels
+      - src/stepout/models
+      - src/stepout/training
+      - src/stepout/metrics/accuracy.py
+      - src/stepout/metrics/uncertainty.py
+      - src/stepout/graph/spectrum.py
+      - runs/${dataset.name}/choice.json
+      - runs/${dataset.name}/inputs/features.json
+      - runs/${dataset.name}/clean/users.parquet
+      - runs/${dataset.name}/clean/items.parquet
+      - runs/${dataset.name}/clean/texts.parquet
+      - runs/${dataset.name}/clean/links.npz
+      - runs/${dataset.name}/split/train.npz
+      - runs/${dataset.name}/split/valid.npz
+      - runs/${dataset.name}/split/test.npz
+    params: [model, objective, train, seed, features]
+    outs:
+      - runs/${dataset.name}/served/model.npz
+      - runs/${dataset.name}/timings/refit.json
+
+  serve:
+    cmd: sh pipeline/run.sh serve
+    deps:
+      - pipeline/serve.py
+      - src/stepout/steps/serve.py
+      - src/stepout/steps/store.py
+      - src/stepout/data/network.py
+      - src/stepout/steps/catalogue.py
+      - src/stepout/data/vocabulary.py
+      - src/stepout/seeds.py
+      - src/stepout/kernels/selection.py
+      - src/stepout/ranking/top_n.py
+      - src/stepout/report/spreadsheet.py
+      - runs/${dataset.name}/served/model.npz
+      - runs/${dataset.name}/clean/users.parquet
+      - runs/${dataset.name}/clean/items.parquet
+      - runs/${dataset.name}/clean/dislikes.npz
+      - runs/${dataset.name}/clean/excluded.parquet
+      - runs/${dataset.name}/split/train.npz
+      - runs/${dataset.name}/split/valid.npz
+      - runs/${dataset.name}/split/test.npz
+    params: [evaluation]
+    outs:
+      - runs/${dataset.name}/served/barred.npz
+      - runs/${dataset.name}/recommendations.parquet
+      - runs/${dataset.name}/recommendations.csv
+      - runs/${dataset.name}/timings/serve.json
+
+  finish:
+    cmd: sh pipeline/run.sh finish
+    always_changed: true
+    deps:
+      - runs/${dataset.name}/timings
+    outs:
+      - runs/${dataset.name}/run.json
+      - runs/${dataset.name}/timings.csv
+      - reports/${dataset.name}/timings.csv:
+          cache: false
+
+  # A cached stage would log nothing, so this one always runs, and skips what is logged already.
+  track:
+    cmd: sh pipeline/run.sh track
+    always_changed: true
+    deps:
+      - runs/${dataset.name}/run.json

@@ -1,0 +1,9 @@
+from pathlib import Path
+
+from stage import stage
+from stepout.atomic import copy
+from stepout.steps import finish
+
+with stage() as (settings, folder):
+    finish.run(settings, folder)
+    copy(folder.timings, Path("reports", settings.dataset.name, folder.timings.name))

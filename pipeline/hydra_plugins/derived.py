@@ -1,0 +1,17 @@
+"""The resolver behind `derived` in conf/config.yaml. DVC loads it before it composes."""
+
+from omegaconf import DictConfig, OmegaConf
+
+from params_file import PARAMS, derived, require_unedited
+from stepout.compose import plain_values
+from stepout.errors import plain_failures
+
+
+def _derived(*, _root_: DictConfig) -> DictConfig:
+    with plain_failures():
+        if PARAMS.exists():
+            require_unedited()  # DVC is about to overwrite it
+        return OmegaConf.create(derived(plain_values(_root_)))
+
+
+OmegaConf.register_new_resolver("stepout_derived", _derived, replace=True)

@@ -1,0 +1,60 @@
+"""params.yaml is composed from conf/. Run as a script, this composes it afresh.
+
+`dvc repro` ignores conf/, and `dvc exp run` overwrites params.yaml, so an edit to either could go
+unnoticed. params.yaml therefore records a digest of conf/ and one of its own values.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from stepout import digests
+from stepout.atomic import replacing
+from stepout.config import checked
+from stepout.errors import SettingsError, plain_failures
+from stepout.points import all_points, trained_points
+
+PARAMS, CONF = Path("params.yaml"), Path("conf")
+
+
+def derived(values: dict[str, Any]) -> dict[str, Any]:
+    settings = checked(values)
+    trained = trained_points(settings)
+    return {
+        "trained": [point.name for point in trained],
+        "untrained": [point.name for point in all_points(settings) if point not in trained],
+        "conf_digest": "conf-" + digests.of_tree(CONF, "*.yaml"),
+        "values_digest": "values-" + digests.of_values(values),
+    }
+
+
+def require_unedited() -> dict[str, Any]:
+    values = yaml.safe_load(PARAMS.read_bytes())
+    recorded: dict[str, Any] = values.pop("derived", {})
+    if recorded.get("values_digest") != "values-" + digests.of_values(values):
+        raise SettingsError(
+            "params.yaml was edited by hand, and the edit would be lost: "
+            "make it in conf/ (or with -S), then run `make params`."
+        )
+    return recorded
+
+
+def require_current() -> None:
+    if require_unedited()["conf_digest"] != "conf-" + digests.of_tree(CONF, "*.yaml"):
+        raise SettingsError(
+            "conf/ has changed, and `dvc repro` would ignore that: "
+            "run `make params` first, or use `dvc exp run`."
+        )
+
+
+if __name__ == "__main__":
+    from omegaconf import OmegaConf
+
+    from stepout.compose import composed
+
+    with plain_failures():
+        fresh = composed(sys.argv[1:], conf=CONF)
+        with replacing(PARAMS) as scratch:
+            OmegaConf.save(fresh | {"derived": derived(fresh)}, scratch)

@@ -1,0 +1,27 @@
+"""Recommendations that trade accuracy for the spread of information.
+
+run = stepout.run(interactions="reviews.csv", links="friends.csv", out="RUN")
+run.front
+run.recommend(["ann"], n=5)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from stepout.errors import StepoutError
+
+if TYPE_CHECKING:
+    from stepout.api.results import Run, load
+    from stepout.api.running import run
+
+__version__ = "0.1.0"
+__all__ = ["Run", "StepoutError", "load", "run"]
+
+# Imported on first use, so that `stepout --help` and serving never wait for torch.
+_HOMES = {"Run": "results", "load": "results", "run": "running"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'stepout' has no attribute {name!r}")
+    return getattr(import_module(f"stepout.api.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from stepout.cli.main import main
+
+main()

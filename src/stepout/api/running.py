@@ -1,0 +1,64 @@
+"""Starting a run."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from stepout.api.frames import Source, as_paths
+from stepout.api.results import Run, load
+from stepout.api.settings import settings_for
+from stepout.compose import as_override, flattened
+from stepout.folder import Folder
+from stepout.progress import say
+from stepout.steps import track
+from stepout.steps.runner import run_steps
+
+
+def run(
+    interactions: "Source | None" = None,
+    links: "Source | None" = None,
+    *,
+    out: str | PathLike[str],
+    items: "Source | None" = None,
+    valid: "Source | None" = None,
+    test: "Source | None" = None,
+    exclude: "Source | None" = None,
+    like: "str | PathLike[str] | Run | None" = None,
+    overrides: Iterable[str] = (),
+    **settings: Any,
+) -> Run:
+    """Draw a front, choose a point, and store its recommendations in the folder `out`.
+
+    Each table is a path, or a polars or pandas frame. Without `interactions`, the `dataset` setting
+    names the data. Settings go in `overrides` as on the command line, as in `["model.dim=64"]`, or
+    as keywords, as in `sweep=[0, 3], model={"dim": 64}`. With `like`, only that run's chosen point
+    is trained, with its settings.
+    """
+    result = start(
+        {"interactions": interactions, "links": links, "items": items}
+        | {"valid": valid, "test": test, "exclude": exclude},
+        Path(out),
+        like.path if isinstance(like, Run) else like,
+        [
+            *([overrides] if isinstance(overrides, str) else overrides),
+            *(as_override(key, value) for key, value in flattened(settings).items()),
+        ],
+    )
+    for warning in result.summary["warnings"]:
+        say(f"Warning: {warning}")
+    return result
+
+
+def start(
+    tables: dict[str, "Source | None"],
+    out: Path,
+    like: str | PathLike[str] | None,
+    overrides: list[str],
+) -> Run:
+    out, last = out.expanduser(), None if like is None else load(like)
+    with as_paths(tables) as paths:
+        settings = settings_for(paths, overrides, last)
+        run_steps(settings, out, Folder(last.path) if last else None)
+    track.run(settings, Folder(out), home=Path())
+    return load(out)

@@ -1,0 +1,70 @@
+"""A run's settings, from the files and overrides that it is given, and the run that it is like."""
+
+from pathlib import Path
+from typing import Any
+
+from stepout.api.results import Run
+from stepout.compose import composed, flattened
+from stepout.config import Settings, checked
+from stepout.errors import SettingsError
+from stepout.report import front
+
+_INPUTS = ("interactions", "links", "items", "valid", "test", "exclude", "path")
+
+
+def settings_for(paths: dict[str, Path], overrides: list[str], last: Run | None) -> Settings:
+    paths = dict(paths)
+    if "interactions" in paths:
+        if any(
+            override.startswith("dataset=") for override in overrides if override != "dataset=files"
+        ):
+            raise SettingsError("Give either your own interactions or a named dataset, not both.")
+        if _is_yelp_dump(paths["interactions"]):
+            paths["path"] = paths.pop("interactions")
+        overrides = [f"dataset={'yelp_open' if 'path' in paths else 'files'}", *overrides]
+    values = composed(overrides) if last is None else _like(last, overrides)
+    if unusable := [role for role in paths if role not in values["dataset"]]:
+        raise SettingsError(
+            f"A table of {unusable[0]} goes with a table of interactions, "
+            f"not with the data set {values['dataset']['name']}."
+        )
+    values["dataset"] |= paths
+    settings = checked(values)
+    if last is not None:
+        _require_same_inputs(settings, last)
+    return settings
+
+
+def _is_yelp_dump(path: Path) -> bool:
+    return path.is_dir() or path.name.lower().endswith((".tar", ".tar.gz", ".tgz"))
+
+
+def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
+    """The last run's settings, cut down to its chosen point, without its files."""
+    was = last.settings
+    point = next(p for p in front.points(last.front) if p.name == last.summary["chosen"])
+    groups = [f"{group}={was[group]['name']}" for group in ("model", "objective")]
+    if not any(override.startswith("dataset=") for override in overrides):
+        groups.append(f"dataset={was['dataset']['name']}")
+    kept = {
+        key: value
+        for key, value in flattened(was).items()
+        if key not in _PATHS and key not in _OF_THE_SOURCE
+    }
+    narrowed = {"alpha": point.alpha, "sweep": [], "only": point.name, "repeats": 1}
+    return composed([*groups, *overrides], beneath=kept | narrowed | {"choose.point": None})
+
+
+_PATHS = {*(f"dataset.{role}" for role in _INPUTS), "features.users", "features.items"}
+_OF_THE_SOURCE = {f"dataset.{key}" for key in ("name", "reader", "files", "url", "downloads")}
+
+
+def _require_same_inputs(settings: Settings, last: Run) -> None:
+    """A forgotten file would silently change the model, or serve what must not be served."""
+    was, now = flattened(last.settings), settings.paths()
+    for key in ("dataset.links", "dataset.exclude", "features.users", "features.items"):
+        if was.get(key) is not None and key not in now:
+            raise SettingsError(
+                f"{last.path} was run with {key}, and this run has none. "
+                "Give this week's, or start afresh without --like."
+            )

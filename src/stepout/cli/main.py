@@ -1,0 +1,89 @@
+"""Parsing the command line. Each command imports what it needs when it runs."""
+
+import argparse
+import io
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from stepout import __version__
+from stepout.errors import plain_failures
+
+_EXAMPLES = """\
+examples:
+  stepout run --out RUN                      a front on synthetic demo data
+  stepout run --interactions reviews.csv --links friends.csv --out RUN
+  stepout run --out RUN dataset=lastfm alpha=2
+  stepout run --like RUN --interactions reviews.csv --links friends.csv --out NEXT
+  stepout recommend RUN --user 42 -n 5
+  stepout ui                                 the runs in MLflow
+"""
+_FORMATS = "Tables may be CSV or other delimited text, JSON Lines (both also .gz), Parquet or xlsx."
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="stepout",
+        description="Recommendations that trade accuracy for the spread of information.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"stepout {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, epilog=epilog)
+
+    def table(parser: argparse.ArgumentParser, name: str, holds: str, needed: bool = False) -> None:
+        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=holds, required=needed)
+
+    run = command("run", "draw a front, choose a point and write its recommendations", _FORMATS)
+    table(run, "interactions", "who has which item; or the folder of a raw Yelp dump")
+    table(run, "links", "who is friends with whom")
+    table(run, "items", "names and descriptions of the items")
+    table(run, "valid", "your own validation part")
+    table(run, "test", "your own test part; --interactions is then the training part")
+    table(run, "exclude", "items, or user-item pairs, that must never be served")
+    run.add_argument("--like", type=Path, metavar="LAST_RUN", help="train only its chosen point")
+    run.add_argument("--out", type=Path, metavar="RUN", required=True, help="the folder to write")
+    run.add_argument("settings", nargs="*", metavar="key=value", help="as in model.dim=64")
+
+    recommend = command("recommend", "print a run's recommendations as CSV")
+    recommend.add_argument("run", type=Path, metavar="RUN")
+    recommend.add_argument("--user", action="append", metavar="ID", help="repeatable; default: all")
+    recommend.add_argument("-n", type=int, default=10, help="items per user (default: 10)")
+    recommend.add_argument("--point", metavar="NAME", help="a point of front.csv, as evaluated")
+
+    ui = command("ui", "serve the MLflow UI on this machine, and print the Pareto chart's address")
+    ui.add_argument("--port", type=int, help="default: 5000, or any free one")
+    return parser
+
+
+def _with_ids_attached(words: list[str]) -> list[str]:
+    """argparse would take an id that starts with a minus, as Yelp's often do, for an option."""
+    attached, rest = [], iter(words)
+    for word in rest:
+        value = next(rest, None) if word == "--user" else None
+        attached.append(word if value is None else f"{word}={value}")
+    return attached
+
+
+def main(words: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # λ₁, where the locale lacks it
+    parser = _parser()
+    args, extra = parser.parse_known_args(
+        _with_ids_attached(sys.argv[1:] if words is None else words)
+    )
+    # Settings may stand on both sides of an option.
+    if extra and ("settings" not in args or any(word.startswith("-") for word in extra)):
+        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    if extra:
+        args.settings += extra
+    with plain_failures():
+        try:
+            getattr(import_module("stepout.cli.commands"), args.command)(args)
+            sys.stdout.flush()
+        except BrokenPipeError:  # as in `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

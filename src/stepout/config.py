@@ -1,0 +1,219 @@
+"""The type and range of every setting. Their default values are in conf/."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from stepout.errors import SettingsError
+
+Count = Annotated[int, Field(ge=1)]
+Natural = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+# YAML reads a folder named 2024 as a number.
+Location = Annotated[Path, BeforeValidator(lambda path: Path(str(path)).expanduser())]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        strict=True, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class SyntheticSettings(Section):
+    users: Annotated[int, Field(ge=2)]
+    items: Annotated[int, Field(ge=2)]
+    reviews: Count
+    links: Natural
+    communities: Count
+    tail: Positive
+    words: Count
+    strangers: NotNegative
+    seed: Natural
+
+
+class Download(Section):
+    file: str
+    sha256: str
+
+
+Column = str | int | None
+
+
+class ColumnSettings(Section):
+    user: Column = None
+    item: Column = None
+    rating: Column = None
+    count: Column = None
+    time: Column = None
+    text: Column = None
+    source: Column = None
+    target: Column = None
+    trust: Column = None
+    item_id: Column = None
+    item_name: Column = None
+    item_text: Column = None
+    day_first: bool | None = None
+
+
+class DatasetSettings(Section):
+    name: Name
+    reader: Name
+    path: Location | None
+    files: list[str]
+    url: str | None
+    downloads: list[Download]
+    min_rating: float | None
+    k_core: Natural
+    exclude: Location | None
+    columns: ColumnSettings
+    synthetic: SyntheticSettings | None = None
+    city: str | None = None
+    interactions: Location | None = None
+    links: Location | None = None
+    items: Location | None = None
+    valid: Location | None = None
+    test: Location | None = None
+
+    @property
+    def is_synthetic(self) -> bool:
+        return self.synthetic is not None and self.path is None
+
+
+class SplitSettings(Section):
+    by: Literal["auto", "random", "time"]
+    valid: Annotated[float, Field(gt=0, lt=0.5)]
+    test: Annotated[float, Field(gt=0, lt=0.5)]
+    ignore_given: bool
+    seed: Natural
+
+
+class FeatureSettings(Section):
+    word2vec: bool
+    dim: Count
+    min_count: Count
+    epochs: Count
+    max_words: Count
+    seed: Natural
+    users: Location | None
+    items: Location | None
+
+
+class ModelSettings(Section):
+    """What the training loop needs of every model."""
+
+    name: str
+    dim: Annotated[int, Field(ge=1, le=4096)]
+    components: Count
+    rate: Positive
+    decay: NotNegative | Literal["auto"]
+    popularity: NotNegative | Literal["auto"]
+
+
+class DiffNetSettings(ModelSettings):
+    name: Literal["diffnet"]
+    layers: Count
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+
+
+class ObjectiveSettings(Section):
+    name: Literal["dissemination"]
+
+
+class TrainSettings(Section):
+    negatives: Count
+    batches: Count
+    max_epochs: Count
+    patience: Count | None
+    check_every: Count
+    averaging: Annotated[float, Field(ge=0, lt=1)]
+
+
+class EvaluationSettings(Section):
+    n: Annotated[int, Field(ge=1, le=1000)]
+    sampled_items: Count
+
+
+class ChoiceSettings(Section):
+    by: Literal["lambda1", "reach", "cross_community"]
+    keep_ndcg: Share
+    keep_coverage: Share
+    point: str | None
+
+
+class TrackingSettings(Section):
+    enabled: bool
+
+
+class Settings(Section):
+    alpha: float | None
+    sweep: list[float]
+    only: str | None
+    seed: Natural
+    repeats: Count
+    threads: Count | None
+    dataset: DatasetSettings
+    split: SplitSettings
+    features: FeatureSettings
+    model: DiffNetSettings
+    objective: ObjectiveSettings
+    train: TrainSettings
+    evaluation: EvaluationSettings
+    choose: ChoiceSettings
+    tracking: TrackingSettings
+
+    @model_validator(mode="after")
+    def _has_data(self) -> Self:
+        if self.dataset.reader == "files" and self.dataset.interactions is None:
+            raise ValueError("dataset=files needs dataset.interactions=FILE")
+        if self.dataset.name == "yelp_open" and self.dataset.path is None:
+            raise ValueError(
+                "Yelp's dump has to be fetched by hand, from "
+                "https://business.yelp.com/data/resources/open-dataset/. "
+                "Pass its folder or its archive as dataset.path=DIR"
+            )
+        return self
+
+    def paths(self) -> dict[str, Path]:
+        """The files and folders that the user gave, by setting."""
+        sections = {"dataset": self.dataset, "features": self.features}
+        return {
+            f"{name}.{key}": value
+            for name, section in sections.items()
+            for key, value in section
+            if isinstance(value, Path)
+        }
+
+    def values(self, *keys: str) -> dict[str, Any]:
+        """These top-level settings, or all, as plain values."""
+        return self.model_dump(mode="json", include=set(keys) or None)
+
+
+def checked(values: dict[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        problems: dict[str, list[str]] = {}
+        for found in error.errors():
+            problems.setdefault(_setting(values, found["loc"]), []).append(found["msg"])
+        message = " ".join(
+            f"{name}{' or '.join(reasons).replace('Value error, ', '')}."
+            for name, reasons in problems.items()
+        )
+        message = message.replace("Extra inputs are not permitted", "No such setting")
+        raise SettingsError(message) from error
+
+
+def _setting(values: Any, location: tuple[str | int, ...]) -> str:
+    """`key=value: ` for the place of an error, less the steps that name a member of a union."""
+    keys = []
+    for step in location:
+        if isinstance(values, dict) and step in values:
+            keys.append(str(step))
+            values = values[step]
+    if isinstance(values, dict):
+        return ".".join([*keys, *map(str, location[len(keys) :])]) + ": " if location else ""
+    return f"Bad setting {'.'.join(keys)}={values!r}: "

@@ -1,0 +1,71 @@
+"""Users, items and their ties as matrices over dense integer ids."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from stepout.arrays import Floats, Ints, Sparse
+
+
+@dataclass(frozen=True)
+class Network:
+    """All that a model may learn from."""
+
+    interactions: Sparse
+    """users × items, of ones."""
+    links: Sparse
+    """users × users, of ones, symmetric, with an empty diagonal."""
+    user_features: Floats | None = None
+    item_features: Floats | None = None
+
+    @property
+    def n_users(self) -> int:
+        return self.interactions.shape[0]
+
+    @property
+    def n_items(self) -> int:
+        return self.interactions.shape[1]
+
+
+def indicator(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Sparse:
+    """A float32 matrix with a 1 at each given pair, however often it is given."""
+    pairs = rows.astype(np.int32), columns.astype(np.int32)
+    matrix = csr_array((np.ones(len(rows), np.float32), pairs), shape=shape)
+    matrix.data[:] = 1
+    return matrix
+
+
+def pattern(indptr: Ints, indices: Ints, shape: tuple[int, int]) -> Sparse:
+    """A list of pairs by row, in which a pair may stand twice. Its values take no memory."""
+    return csr_array((np.broadcast_to(np.float32(1), len(indices)), indices, indptr), shape=shape)
+
+
+def union(first: Sparse, *others: Sparse) -> Sparse:
+    for other in others:
+        first = first.maximum(other)
+    return first
+
+
+def row_sizes(matrix: Sparse) -> Ints:
+    return np.diff(matrix.indptr)
+
+
+def column_sizes(matrix: Sparse) -> Ints:
+    return np.bincount(matrix.indices, minlength=matrix.shape[1])
+
+
+def entry_rows(matrix: Sparse) -> Ints:
+    """The row of each stored entry, as `matrix.indices` is its column."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), row_sizes(matrix))
+
+
+def with_values(matrix: Sparse, values: Floats) -> Sparse:
+    return csr_array(
+        (np.asarray(values, np.float32), matrix.indices, matrix.indptr), shape=matrix.shape
+    )
+
+
+def row_means(matrix: Sparse) -> Sparse:
+    """The matrix whose product with x averages x over each row's entries."""
+    return with_values(matrix, 1 / row_sizes(matrix)[entry_rows(matrix)])

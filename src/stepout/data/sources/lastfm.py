@@ -1,0 +1,25 @@
+"""HetRec 2011 Last.fm. The tags that a user gave an artist are that pair's text."""
+
+from pathlib import Path
+
+import polars as pl
+
+from stepout.config import ColumnSettings, DatasetSettings
+from stepout.data.raw import Raw
+from stepout.data.tables.readers import read_interactions, read_items, read_links
+
+
+def read(folder: Path, settings: DatasetSettings) -> Raw:
+    tagged = read_interactions(folder / "user_taggedartists.dat", ColumnSettings(text="tagID"))
+    tags = read_items(folder / "tags.dat", ColumnSettings(item_id="tagID", item_name="tagValue"))
+    texts = (
+        tagged.rows.join(tags.rows.select(text="item", tag="name"), on="text")
+        .group_by("user", "item")
+        .agg(text=pl.col("tag").sort().str.join(" "))
+    )
+    return Raw(
+        read_interactions(folder / "user_artists.dat", settings.columns).rows.lazy(),
+        read_links(folder / "user_friends.dat", settings.columns).rows.lazy(),
+        texts.lazy(),
+        read_items(folder / "artists.dat", settings.columns).rows.lazy(),
+    )

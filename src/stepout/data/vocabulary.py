@@ -1,0 +1,36 @@
+"""The one place where ids, which are text, become dense integers and back."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from stepout.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    ids: pl.Series
+    """Id k has the number k."""
+
+    @classmethod
+    def of(cls, ids: pl.Series, then: pl.Series | None = None) -> "Vocabulary":
+        """Numbered in sorted order, so that the order of a file's rows changes nothing."""
+        groups = [group.unique().sort() for group in (ids, then) if group is not None]
+        return cls(pl.concat(groups).unique(maintain_order=True).alias("id"))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def numbers(self, ids: pl.Expr) -> pl.Expr:
+        """Null for an unknown id."""
+        numbers = pl.int_range(len(self), dtype=pl.Int32, eager=True)
+        return ids.replace_strict(self.ids, numbers, default=None, return_dtype=pl.Int32)
+
+    def encode(self, frame: pl.LazyFrame, column: str) -> pl.LazyFrame:
+        """The rows whose id in `column` is known, with its number in its place, in any order."""
+        table = pl.LazyFrame({column: self.ids}).with_row_index("number")
+        found = frame.join(table, on=column)
+        return found.with_columns(pl.col("number").cast(pl.Int32).alias(column)).drop("number")
+
+    def decode(self, numbers: Ints) -> pl.Series:
+        return self.ids.gather(numbers)

@@ -1,0 +1,26 @@
+"""Short fingerprints of values, files and code."""
+
+import hashlib
+import json
+from pathlib import Path
+
+_LENGTH = 16
+
+
+def of_values(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:_LENGTH]
+
+
+def of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]
+
+
+def of_tree(folder: Path, pattern: str = "*") -> str:
+    files = filter(Path.is_file, folder.rglob(pattern))
+    return of_values({path.relative_to(folder).as_posix(): of_file(path) for path in files})
+
+
+def of_code(*packages: str) -> str:
+    """Of the source of these subpackages of stepout; "." is all of it."""
+    return of_values([of_tree(Path(__file__).parent / name, "*.py") for name in packages])

@@ -1,0 +1,60 @@
+"""Where each file of a run lies. docs/run-folder.md says what they hold."""
+
+from pathlib import Path
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.manifest = root / "run.json"
+        self.ledger = root / "steps.json"
+        self.inputs = root / "inputs/dataset.json"
+        self.feature_inputs = root / "inputs/features.json"
+        self.raw = root / "raw"
+
+        self.users = root / "clean/users.parquet"
+        self.items = root / "clean/items.parquet"
+        self.interactions = root / "clean/interactions.parquet"
+        self.texts = root / "clean/texts.parquet"
+        self.links = root / "clean/links.npz"
+        self.dislikes = root / "clean/dislikes.npz"
+        self.excluded = root / "clean/excluded.parquet"
+        self.clean_facts = root / "clean/facts.json"
+
+        self.train = root / "split/train.npz"
+        self.valid = root / "split/valid.npz"
+        self.test = root / "split/test.npz"
+        self.split_facts = root / "split/facts.json"
+
+        self.features = root / "features.npz"
+        self.eigenvector = root / "graph/eigenvector.npz"
+        self.communities = root / "graph/communities.npz"
+
+        self.front = root / "front.csv"
+        self.summary = root / "summary.json"
+        self.figure = root / "pareto.png"
+        self.choice = root / "choice.json"
+
+        self.served_model = root / "served/model.npz"
+        self.barred = root / "served/barred.npz"
+        self.recommendations = root / "recommendations.parquet"
+        self.recommendations_csv = root / "recommendations.csv"
+        self.timings = root / "timings.csv"
+
+    def model(self, point: str) -> Path:
+        return self.root / f"models/{point}.npz"
+
+    def training(self, point: str) -> Path:
+        return self.root / f"training/{point}.json"
+
+    def lists(self, point: str) -> Path:
+        return self.root / f"lists/{point}.parquet"
+
+    def metrics(self, point: str) -> Path:
+        return self.root / f"metrics/{point}.json"
+
+    def per_user(self, point: str) -> Path:
+        return self.root / f"metrics/{point}.npz"
+
+    def timing(self, step: str, point: str | None = None) -> Path:
+        return self.root / f"timings/{step}{f'-{point}' if point else ''}.json"

@@ -1,0 +1,1 @@
+"""The graph of users and items, and how news spreads on it."""

@@ -1,0 +1,38 @@
+"""The steady state of the SIS model in mean field."""
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from stepout.arrays import Floats, Sparse
+
+_AT_THRESHOLD = 1 + 1e-9
+_TOLERANCE = 1e-9
+_PLAIN_STEPS = 10
+
+
+def steady_state(graph: Sparse, tau: float, lambda1: float) -> Floats:
+    """The chance that each node holds the news: where p ← τAp / (1 + τAp) leads from p = 1.
+
+    Near the threshold τλ₁ = 1 that iteration takes thousands of steps, so Newton's method finishes
+    it. p/(1 − p) − τAp is convex, so Newton too descends to the largest fixed point.
+    """
+    if tau * lambda1 <= _AT_THRESHOLD:
+        return np.zeros(graph.shape[0])
+    p: Floats = np.ones(graph.shape[0])
+    for _ in range(_PLAIN_STEPS):
+        pressure = tau * (graph @ p)
+        p = pressure / (1 + pressure)
+    while True:
+        step = response(graph, tau, p, p / (1 - p) - tau * (graph @ p), rtol=1e-3)
+        p = np.maximum(p - step, 0)
+        if not np.abs(step).max() > _TOLERANCE:
+            return p
+
+
+def response(graph: Sparse, tau: float, p: Floats, push: Floats, rtol: float = 1e-8) -> Floats:
+    """The q that solves q = (1 − p)² · (push + τAq), by conjugate gradients."""
+    slack = (1 - p) ** 2
+    system = LinearOperator(graph.shape, lambda q: q / slack - tau * (graph @ q), dtype=float)
+    scale = LinearOperator(graph.shape, lambda r: r * slack, dtype=float)
+    solution: Floats = cg(system, push, rtol=rtol, M=scale)[0]
+    return solution

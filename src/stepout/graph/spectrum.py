@@ -1,0 +1,61 @@
+"""The adjacency matrix of users and items, and its leading eigenpair."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import block_array
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import eigsh
+
+from stepout.arrays import Floats, Sparse
+
+
+class Eigenpair(NamedTuple):
+    value: float
+    vector: Floats
+
+
+def adjacency(links: Sparse, interactions: Sparse) -> Sparse:
+    """The undirected graph on users, then items."""
+    blocks = [[links, interactions], [interactions.T, None]]
+    return block_array(blocks, format="csr", dtype=np.float64)
+
+
+def leading_eigenpair(graph: Sparse) -> Eigenpair:
+    """λ₁ and z, which is non-negative, of unit length, and exactly 0 off the leading components.
+
+    Where components tie for λ₁, z is the projection of the all-ones vector on their eigenvectors,
+    so equal components get equal shares.
+    """
+    ones = np.ones(graph.shape[0])
+    if graph.nnz == 0:
+        return Eigenpair(0.0, ones / np.linalg.norm(ones))
+    _, component = connected_components(graph, directed=False)
+    # A component's λ₁ is at most its largest √(A·A·1), which rules out nearly all the small ones.
+    bounds = np.zeros(component.max() + 1)
+    np.maximum.at(bounds, component, np.sqrt(graph @ (graph @ ones)))
+    members = np.argsort(component, kind="stable")
+    starts = np.searchsorted(component[members], np.arange(len(bounds) + 1))
+
+    largest, z, values = 0.0, np.zeros_like(ones), np.zeros_like(ones)
+    for label in np.argsort(-bounds, kind="stable"):
+        if bounds[label] < largest * _TIE:
+            break
+        nodes = members[starts[label] : starts[label + 1]]
+        value, vector = _of_connected(graph[nodes][:, nodes])
+        largest, z[nodes], values[nodes] = max(largest, value), vector * vector.sum(), value
+    z[values < largest * _TIE] = 0
+    return Eigenpair(largest, z / np.linalg.norm(z))
+
+
+_TIE = 1 - 1e-9
+_DENSE_UP_TO = 64
+
+
+def _of_connected(graph: Sparse) -> Eigenpair:
+    if graph.shape[0] <= _DENSE_UP_TO:
+        values, vectors = np.linalg.eigh(graph.toarray())
+    else:
+        # "LA", because a bipartite graph has −λ₁ too.
+        values, vectors = eigsh(graph, k=1, which="LA", v0=np.ones(graph.shape[0]), rng=0)
+    return Eigenpair(float(values[-1]), np.abs(vectors[:, -1]))

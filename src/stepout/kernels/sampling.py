@@ -1,0 +1,80 @@
+"""Uniform draws from the items that a user lacks.
+
+Each user has a random stream of their own (SplitMix64), so a draw depends neither on the other
+users nor on the threads.
+"""
+
+import numpy as np
+from numba import njit, prange
+
+from stepout.arrays import Ints
+
+_STEP = np.uint64(0x9E3779B97F4A7C15)
+_MOST_TASKS = 64
+
+
+@njit(inline="always")
+def _mix(state: np.uint64) -> np.uint64:
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+@njit(inline="always")
+def _below(state: np.uint64, bound: int) -> np.uint64:
+    return ((_mix(state) >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32)
+
+
+@njit(parallel=True, cache=True)
+def fill_negatives(
+    indptr: Ints, indices: Ints, users: Ints, starts: Ints, n_items: int, seed: np.uint64, out: Ints
+) -> None:
+    """Fill out[starts[k]:starts[k + 1], 1:] with items that users[k] lacks, with replacement.
+
+    (indptr, indices) are the CSR arrays of what each user has. Every user must lack some item.
+    """
+    tasks = min(len(users), _MOST_TASKS)
+    for task in prange(tasks):
+        owned = np.zeros(n_items, np.bool_)
+        for k in range(len(users) * task // tasks, len(users) * (task + 1) // tasks):
+            history = range(indptr[users[k]], indptr[users[k] + 1])
+            for at in history:
+                owned[indices[at]] = True
+            state = _mix(seed + np.uint64(users[k]))
+            for row in range(starts[k], starts[k + 1]):
+                for slot in range(1, out.shape[1]):
+                    while True:
+                        state += _STEP
+                        item = _below(state, n_items)
+                        if not owned[item]:
+                            break
+                    out[row, slot] = item
+            for at in history:
+                owned[indices[at]] = False
+
+
+@njit(parallel=True, cache=True)
+def draw_unowned(
+    indptr: Ints, indices: Ints, users: Ints, n_items: int, size: int, seed: np.uint64
+) -> tuple[Ints, Ints]:
+    """For each of `users`, `size` distinct items that they lack, or all of those, as CSR arrays."""
+    starts = np.zeros(len(users) + 1, np.int32)
+    for row, user in enumerate(users):
+        starts[row + 1] = starts[row] + min(size, n_items - (indptr[user + 1] - indptr[user]))
+    drawn = np.empty(starts[-1], np.int32)
+    tasks = min(len(users), _MOST_TASKS)
+    for task in prange(tasks):
+        taken_by = np.full(n_items, -1, np.int32)
+        for row in range(len(users) * task // tasks, len(users) * (task + 1) // tasks):
+            for k in range(indptr[users[row]], indptr[users[row] + 1]):
+                taken_by[indices[k]] = row
+            state = _mix(seed + np.uint64(users[row]))
+            for k in range(starts[row], starts[row + 1]):
+                while True:
+                    state += _STEP
+                    item = _below(state, n_items)
+                    if taken_by[item] != row:
+                        break
+                taken_by[item] = row
+                drawn[k] = item
+    return starts, drawn

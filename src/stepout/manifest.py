@@ -1,0 +1,31 @@
+"""run.json: a finished run's format version and full settings."""
+
+from typing import Any
+
+from stepout import __version__
+from stepout.atomic import read_json, write_json
+from stepout.errors import RunFolderError
+from stepout.folder import Folder
+
+FORMAT_VERSION = 1
+
+
+def write_manifest(folder: Folder, settings: dict[str, Any]) -> None:
+    content = {"format_version": FORMAT_VERSION, "stepout": __version__, "settings": settings}
+    write_json(folder.manifest, content)
+
+
+def read_settings(folder: Folder) -> dict[str, Any]:
+    try:
+        content = read_json(folder.manifest)
+        newer, writer = content["format_version"] > FORMAT_VERSION, content["stepout"]
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError) as error:
+        raise RunFolderError(
+            f"{folder.root} is not a finished run: it has no run.json of stepout's."
+        ) from error
+    if newer:
+        raise RunFolderError(
+            f"{folder.root} has format version {content['format_version']}, from a newer stepout "
+            f"({writer}). This one reads up to version {FORMAT_VERSION}: upgrade stepout."
+        )
+    return dict(content["settings"])

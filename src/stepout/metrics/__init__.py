@@ -1,0 +1,1 @@
+"""What lists are worth: accuracy, dissemination and exposure."""

@@ -1,0 +1,72 @@
+"""HR and NDCG, per user, over the whole catalogue or over a sample of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from stepout.arrays import Floats, Ints, Sparse
+from stepout.data.network import entry_rows, pattern, row_sizes
+from stepout.kernels.products import dots
+from stepout.kernels.sampling import draw_unowned
+from stepout.kernels.selection import count_at_least
+from stepout.models.vectors import Vectors
+from stepout.ranking.top_n import Lists
+from stepout.seeds import kernel_seed
+
+_DRAWS_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """One value for each user who has held-out items, in the order of their ids."""
+
+    hr: Floats
+    ndcg: Floats
+
+
+def users_with_items(held_out: Sparse) -> Ints:
+    return np.flatnonzero(row_sizes(held_out))
+
+
+def list_accuracy(lists: Lists, held_out: Sparse, n: int) -> Accuracy:
+    hit = held_out[lists.users, lists.items] > 0 if len(lists.users) else np.zeros(0, bool)
+    return _from_ranks(lists.users[hit], lists.ranks[hit], held_out, n)
+
+
+def sampled_accuracy(
+    vectors: Vectors, held_out: Sparse, owned: Sparse, n: int, size: int, rng: np.random.Generator
+) -> Accuracy:
+    """Rank each user's held-out items among `size` items drawn from outside their row of `owned`.
+
+    Ties count against the held-out item.
+    """
+    ranks = np.concatenate(list(_sampled_ranks(vectors, held_out, owned, size, kernel_seed(rng))))
+    return _from_ranks(entry_rows(held_out), ranks, held_out, n)
+
+
+def _sampled_ranks(
+    vectors: Vectors, held_out: Sparse, owned: Sparse, size: int, seed: np.uint64
+) -> Iterator[Ints]:
+    """The ranks of each user's held-out items, best first, for a block of users at a time."""
+    everyone = users_with_items(held_out)
+    for users in np.array_split(everyone, -(-len(everyone) * size // _DRAWS_AT_ONCE)):
+        own = held_out[users]
+        starts, drawn = draw_unowned(owned.indptr, owned.indices, users, own.shape[1], size, seed)
+        rivals = pattern(starts, drawn, own.shape)
+        rows, judges = entry_rows(own), vectors.users[users]
+        scores = dots(own, judges, vectors.items)
+        scores = scores[np.lexsort((-scores, rows))]
+        ahead = count_at_least(own.indptr, scores, starts, dots(rivals, judges, vectors.items))
+        yield 1 + ahead + np.arange(own.nnz) - own.indptr[rows]
+
+
+def _from_ranks(users: Ints, ranks: Ints, held_out: Sparse, n: int) -> Accuracy:
+    """HR = hits / min(n, held-out items); NDCG has binary gain and an ideal list that long."""
+    discounts = 1 / np.log2(np.arange(n) + 2)
+    users, ranks = users[ranks <= n], ranks[ranks <= n]
+    hits = np.bincount(users, minlength=held_out.shape[0])
+    gains = np.bincount(users, discounts[ranks - 1], minlength=held_out.shape[0])
+    judged = users_with_items(held_out)
+    possible = np.minimum(row_sizes(held_out)[judged], n)
+    return Accuracy(hits[judged] / possible, gains[judged] / discounts.cumsum()[possible - 1])

@@ -1,0 +1,1 @@
+"""The front, its figure and its record in MLflow."""

@@ -1,0 +1,70 @@
+"""The few lines with which a run ends."""
+
+from typing import Any
+
+import polars as pl
+
+from stepout.report.front import means, with_groups
+
+_COLUMNS = {
+    "hr": ".4f",
+    "ndcg": ".4f",
+    "valid_ndcg": ".4f",
+    "lambda1": ".1f",
+    "reach": ".4f",
+    "coverage": ".3f",
+    "max_exposure": ".3f",
+}
+
+
+def closing(front: pl.DataFrame, summary: dict[str, Any]) -> str:
+    rows = [["point", *_COLUMNS, ""]]
+    for row in means(with_groups(front)).iter_rows(named=True):
+        cells = [
+            "" if row[name] is None else f"{row[name]:{form}}" for name, form in _COLUMNS.items()
+        ]
+        marks = ", ".join(flag for flag in ("pareto", "chosen") if row[flag])
+        rows.append([row["group"], *cells, marks])
+    lines = [
+        f"{title(summary)}. The base graph has λ₁ = {summary['lambda1_base']:.4f}.",
+        "",
+        *aligned(rows),
+        "",
+        f"Chosen: {summary['chosen']}, because {summary['reason']}.",
+        *(_changes(summary["changes"]) if "changes" in summary else ()),
+        *(f"Warning: {warning}" for warning in summary["warnings"]),
+    ]
+    return "\n".join(lines)
+
+
+def _changes(changes: dict[str, Any]) -> list[str]:
+    rows = [["", "last run", "now", ""]]
+    for name, form in _COLUMNS.items():
+        before, now = changes["metrics"][name]
+        if before is not None and now is not None:
+            change = f"{now / before - 1:+.1%}" if before else ""
+            rows.append([name, f"{before:{form}}", f"{now:{form}}", change])
+    lists = changes["lists"]
+    return [
+        "",
+        *aligned(rows),
+        "",
+        f"Of the {lists['users_in_both']:,} users in both runs, {lists['same_list']:,} have the same "
+        f"items as before, and {lists['share_kept']:.0%} of their recommendations stayed. "
+        f"{lists['new_users']:,} users are new, and {lists['gone_users']:,} are gone.",
+    ]
+
+
+def title(summary: dict[str, Any]) -> str:
+    return f"The front of {summary['dataset']}" + (
+        " (synthetic data)" if summary["synthetic"] else ""
+    )
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    """The first and last columns hold words, and the others numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([first.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), last]).rstrip()
+        for first, *numbers, last in rows
+    ]

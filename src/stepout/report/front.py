@@ -1,0 +1,78 @@
+"""The table of points, and which of them are on the Pareto front."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from stepout.arrays import Bools, Floats
+from stepout.points import Point
+
+# Enough for any use, and few enough to hide the last bits, which differ between BLAS builds.
+_DIGITS = 8
+_IDENTITY = {
+    "point": pl.String,
+    "model": pl.String,
+    "objective": pl.String,
+    "alpha": pl.Float64,
+    "rerank": pl.String,
+    "seed": pl.Int64,
+}
+_FLAGS = ("pareto", "chosen")
+
+
+def table(results: Mapping[Point, Mapping[str, float | None]]) -> pl.DataFrame:
+    """One row per point, with its metrics, its `group` and `pareto`."""
+    identities = [(p.name, p.model, p.objective, p.alpha, None, p.seed) for p in results]
+    metrics = pl.DataFrame(list(results.values()), infer_schema_length=None).cast(pl.Float64)
+    rows = pl.DataFrame(identities, _IDENTITY, orient="row").with_columns(
+        *metrics.select(pl.all().round_sig_figs(_DIGITS)),
+        group=pl.Series(point.group for point in results),
+    )
+    trained = means(rows).filter(pl.col("objective").is_not_null())
+    best = trained["group"].filter(undominated(trained.select("ndcg", "lambda1").to_numpy()))
+    return rows.with_columns(pareto=pl.col("group").is_in(best.implode()))
+
+
+def with_groups(front: pl.DataFrame) -> pl.DataFrame:
+    return front.with_columns(group=pl.col("point").str.replace(r"_seed\d+$", ""))
+
+
+def metric_names(front: pl.DataFrame) -> list[str]:
+    return [name for name in front.columns if name not in (*_IDENTITY, *_FLAGS, "group")]
+
+
+def means(front: pl.DataFrame) -> pl.DataFrame:
+    """One row per group, with each metric's mean over the seeds."""
+    metrics = metric_names(front)
+    return front.group_by("group", maintain_order=True).agg(
+        pl.exclude(*metrics, *_FLAGS).first(),
+        pl.col(metrics).mean(),
+        pl.selectors.boolean().any(),
+    )
+
+
+def undominated(values: Floats) -> Bools:
+    """The rows that no other row equals or beats in every column and beats in one."""
+    others, own = values[None, :, :], values[:, None, :]
+    beaten = (others >= own).all(axis=2) & (others > own).any(axis=2)
+    return np.asarray(~beaten.any(axis=1))
+
+
+def read(source: bytes) -> pl.DataFrame:
+    """front.csv, in which a column may be empty throughout."""
+    text = pl.read_csv(source, infer_schema=False)
+    return text.with_columns(
+        *(pl.col(name).cast(kind) for name, kind in _IDENTITY.items()),
+        pl.col(metric_names(text)).cast(pl.Float64),
+        pl.col(_FLAGS) == "true",
+    )
+
+
+def points(front: pl.DataFrame) -> list[Point]:
+    return [
+        Point(
+            row["model"], row["objective"], row["alpha"], row["seed"], row["point"] != row["group"]
+        )
+        for row in with_groups(front).iter_rows(named=True)
+    ]

@@ -1,0 +1,42 @@
+"""A run's ids and names, and lists in terms of them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from stepout.data.vocabulary import Vocabulary
+from stepout.folder import Folder
+
+if TYPE_CHECKING:
+    from stepout.ranking.top_n import Lists
+
+
+def scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+
+
+class Catalogue:
+    def __init__(self, folder: Folder) -> None:
+        items = scan(folder.items).collect()
+        self.users = Vocabulary(scan(folder.users).collect()["id"])
+        self.items = Vocabulary(items["id"])
+        self.names = items["name"]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.users), len(self.items)
+
+    def table(self, lists: "Lists", with_names: bool = False) -> pl.DataFrame:
+        """user, item, rank, score, and name if it is asked for and some item has one."""
+        table = pl.DataFrame(
+            {
+                "user": self.users.decode(lists.users),
+                "item": self.items.decode(lists.items),
+                "rank": lists.ranks,
+                "score": lists.scores,
+            }
+        )
+        if with_names and self.names.count():
+            return table.with_columns(name=self.names.gather(lists.items))
+        return table

@@ -1,0 +1,34 @@
+"""Fingerprint the user's files, so that editing one reruns what depends on it."""
+
+from pathlib import Path
+
+from stepout import digests
+from stepout.atomic import write_json
+from stepout.config import Settings
+from stepout.data.limits import check_size
+from stepout.errors import InputError
+from stepout.folder import Folder
+
+
+def run(settings: Settings, folder: Folder) -> None:
+    dataset = settings.dataset
+    given = {key: path for key, path in settings.paths().items() if key != "dataset.path"}
+    if dataset.path is not None and dataset.path.is_dir():
+        present = [name for name in dataset.files if (dataset.path / name).is_file()]
+        if not present:
+            raise InputError(f"{dataset.path} holds none of {', '.join(dataset.files)}.")
+        given |= {name: dataset.path / name for name in present}
+    elif dataset.path is not None:
+        given["dataset.path"] = dataset.path
+    found = {key: _digest(key, path) for key, path in given.items()}
+    features = {key: found.pop(key) for key in given if key.startswith("features.")}
+    write_json(folder.inputs, found)
+    write_json(folder.feature_inputs, features)
+
+
+def _digest(key: str, path: Path) -> str:
+    if not path.is_file():
+        problem = "is not a regular file" if path.exists() else "does not exist"
+        raise InputError(f"{path} {problem} ({key}).")
+    check_size(str(path), path.stat().st_size, path.stat().st_size)
+    return digests.of_file(path)

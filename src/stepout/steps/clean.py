@@ -1,0 +1,80 @@
+"""Read the data set, and store it cleaned, over dense ids."""
+
+import polars as pl
+
+from stepout.arrays import Sparse
+from stepout.atomic import replacing, write_json
+from stepout.config import Settings
+from stepout.data import sources
+from stepout.data.clean import Clean, clean
+from stepout.data.network import indicator, union
+from stepout.data.tables.readers import read_exclusions
+from stepout.folder import Folder
+from stepout.progress import say
+from stepout.steps.store import save_matrix, save_table
+
+
+def run(settings: Settings, folder: Folder) -> None:
+    dataset = settings.dataset
+    raw = sources.read(
+        dataset.path if dataset.path and dataset.path.is_dir() else folder.raw, dataset
+    )
+    notes, warnings = list(raw.notes), []
+    for note in notes:
+        say(f"Read {note}")
+    data = clean(raw, dataset.min_rating, dataset.k_core)
+
+    excluded = pl.DataFrame(schema={"user": pl.Int32, "item": pl.Int32})
+    if dataset.exclude is not None:
+        rows, note = read_exclusions(dataset.exclude, dataset.columns)
+        excluded = _numbered_exclusions(rows, data)
+        notes.append(f"{note}; {len(excluded):,} of them name what is in the data")
+        say(f"Read {notes[-1]}")
+        if excluded.is_empty():
+            warnings.append(
+                f"Nothing is excluded: no row of {dataset.exclude.name} is in the data."
+            )
+    if dataset.items is not None and not data.described:
+        warnings.append(f"No id in {dataset.items.name} is an item with interactions.")
+
+    n_users, n_items = len(data.users), len(data.items)
+    links = _matrix(data.links, (n_users, n_users))
+    save_table(folder.users, data.users.ids.to_frame())
+    save_table(folder.items, pl.DataFrame({"id": data.items.ids, "name": data.names}))
+    save_table(folder.interactions, data.interactions)
+    save_table(folder.excluded, excluded)
+    save_matrix(folder.links, union(links, links.T.tocsr()))
+    save_matrix(folder.dislikes, _matrix(data.dislikes, (n_users, n_items)))
+    with replacing(folder.texts) as scratch:
+        data.texts.sink_parquet(scratch.absolute(), row_group_size=50_000)
+    counts = {
+        "users": n_users,
+        "items": n_items,
+        "interactions": len(data.interactions),
+        "links": len(data.links),
+    }
+    write_json(
+        folder.clean_facts,
+        counts
+        | {"dropped": data.dropped, "held_out": raw.held_out, "read": notes, "warnings": warnings},
+    )
+    say(f"Kept {_listed(counts)}. Dropped {_listed(data.dropped) or 'nothing'}.")
+
+
+def _matrix(pairs: pl.DataFrame, shape: tuple[int, int]) -> Sparse:
+    rows, columns = (column.to_numpy() for column in pairs)
+    return indicator(rows, columns, shape)
+
+
+def _numbered_exclusions(rows: pl.DataFrame, data: Clean) -> pl.DataFrame:
+    numbered = rows.select(
+        everyone=pl.col("user").is_null(),
+        user=data.users.numbers(pl.col("user")),
+        item=data.items.numbers(pl.col("item")),
+    )
+    known = numbered.drop_nulls("item").filter(pl.col("everyone") | pl.col("user").is_not_null())
+    return known.select("user", "item").unique().sort("user", "item")
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())

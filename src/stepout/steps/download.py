@@ -1,0 +1,30 @@
+"""Put the data set's files into raw/, unless they are in a folder of the user's."""
+
+from stepout.atomic import copy, write_json
+from stepout.config import Settings
+from stepout.data.archives import unpack
+from stepout.folder import Folder
+
+
+def run(settings: Settings, folder: Folder) -> None:
+    dataset = settings.dataset
+    source = "local files"
+    if dataset.path is not None:
+        if not dataset.path.is_dir():
+            unpack(dataset.path, dataset.files, folder.raw)
+    elif dataset.synthetic is not None:
+        from stepout.data.demo import write_dump
+
+        write_dump(folder.raw, dataset.synthetic)
+        source = "synthetic"
+    elif dataset.url is not None:
+        from stepout.data.download import fetch
+
+        source = dataset.url.rstrip("/")
+        for download in dataset.downloads:
+            cached = fetch(f"{source}/{download.file}", download.sha256)
+            if download.file in dataset.files:
+                copy(cached, folder.raw / download.file)
+            else:
+                unpack(cached, dataset.files, folder.raw)
+    write_json(folder.raw / "source.json", {"source": source})

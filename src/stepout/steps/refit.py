@@ -1,0 +1,28 @@
+"""Train the chosen point again, on all the data, so that nothing held out is wasted."""
+
+from dataclasses import replace
+
+from stepout.atomic import read_json
+from stepout.config import Settings
+from stepout.data.network import Network
+from stepout.folder import Folder
+from stepout.graph.spectrum import adjacency, leading_eigenpair
+from stepout.points import named, trained_points
+from stepout.progress import say
+from stepout.steps.execution import Effort
+from stepout.steps.store import load_all_interactions, load_matrix, save_vectors
+from stepout.steps.train import job
+from stepout.steps.word2vec import features
+from stepout.training.loop import refit
+
+
+def run(settings: Settings, folder: Folder) -> Effort:
+    choice = read_json(folder.choice)
+    point = named(trained_points(settings), choice["point"])
+    everything, links = load_all_interactions(folder), load_matrix(folder.links)
+    network = Network(everything, links, **features(settings.features, folder, everything))
+    z = leading_eigenpair(adjacency(links, everything)).vector
+    work = replace(job(settings, point, network, z), name=f"{point.name}, on all the data")
+    save_vectors(folder.served_model, refit(work, choice["epochs"], choice["popularity"]))
+    say(f"Refitted {point.name} on all the data.")
+    return Effort(choice["epochs"])

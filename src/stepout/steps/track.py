@@ -1,0 +1,104 @@
+"""Log a finished run's points to MLflow. A sweep waits in an outbox until it is logged."""
+
+import json
+import shutil
+import subprocess
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from stepout import __version__, digests
+from stepout.atomic import read_json, write_json
+from stepout.compose import flattened
+from stepout.config import Settings
+from stepout.folder import Folder
+from stepout.points import Point, all_points
+from stepout.progress import say
+from stepout.report.tracking import Store
+
+_SHAPING = ("split", "features", "model", "objective", "train", "evaluation")
+
+
+def run(settings: Settings, folder: Folder, home: Path) -> None:
+    if not settings.tracking.enabled:
+        return
+    store, sweep = Store(home), _sweep(settings, folder)
+    # One outbox for each store, so that a team's runs never land in a local one.
+    outbox = home / ".mlflow-outbox" / digests.of_values(store.remote)
+    try:
+        with store.lock():
+            parcel = outbox / digests.of_values(sweep)
+            parcel.mkdir(parents=True, exist_ok=True)
+            for file in (folder.front, folder.figure):
+                shutil.copyfile(file, parcel / file.name)
+            write_json(parcel / "sweep.json", sweep)
+            logged = 0
+            for record in sorted(
+                outbox.glob("*/sweep.json"), key=lambda path: path.stat().st_mtime
+            ):
+                files = [record.with_name(file.name) for file in (folder.front, folder.figure)]
+                logged += store.log(read_json(record), files)
+                shutil.rmtree(record.parent)
+    except Exception as error:  # whatever ails the store, the results must stand
+        cause = str(error).partition("\n")[0][:200]
+        say(f"Warning: could not log to MLflow. The next run will log this one too. ({cause})")
+    else:
+        say(f"Logged {logged} new point(s) to MLflow.")
+
+
+def _sweep(settings: Settings, folder: Folder) -> dict[str, Any]:
+    """Points share a sweep if they differ in α or seed alone."""
+    data = read_json(folder.split_facts)["fingerprint"]
+    params = flattened(settings.values("dataset", *_SHAPING))
+    params = {
+        key: value
+        for key, value in params.items()
+        if value is not None and not isinstance(value, list) and key not in settings.paths()
+    }
+    code = digests.of_code("kernels", "models", "training")
+    sweep = digests.of_values(data, digests.of_file(folder.features), params, code)
+    tags = {
+        "sweep": sweep,
+        "data_fingerprint": data,
+        "synthetic": str(settings.dataset.is_synthetic).lower(),
+        "stepout_version": __version__,
+    }
+    if commit := _commit():
+        tags["mlflow.source.git.commit"] = commit
+    runs = [_run(point, folder, params, tags) for point in all_points(settings)]
+    return {"experiment": settings.dataset.name, "id": sweep, "runs": runs}
+
+
+def _run(
+    point: Point, folder: Folder, params: dict[str, Any], tags: dict[str, str]
+) -> dict[str, Any]:
+    identity = {key: getattr(point, key) for key in ("model", "objective", "alpha", "seed")}
+    metrics, curves = _present(read_json(folder.metrics(point.name))), {}
+    if point.objective is not None:
+        training = read_json(folder.training(point.name))
+        curves["loss"] = dict(enumerate(training["loss"], 1))
+        curves["valid_ndcg_sampled"] = training["valid_ndcg_sampled"]
+    figures = {name: f"{value:.6g}" for name, value in metrics.items()}
+    return {
+        "name": point.name,
+        "params": params | _present(identity),
+        "tags": tags | {"fingerprint": digests.of_values(tags["sweep"], identity, figures)},
+        "metrics": metrics,
+        "curves": curves,
+    }
+
+
+def _present(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _commit() -> str | None:
+    """Of the checkout that this code runs from, or that pip installed it from."""
+    checkout = Path(__file__).parents[3]
+    if (checkout / ".git").exists() and shutil.which("git"):
+        head = subprocess.run(["git", "rev-parse", "HEAD"], cwd=checkout, capture_output=True)
+        return head.stdout.decode().strip() if head.returncode == 0 else None
+    for package in metadata.distributions(name="stepout"):
+        origin = json.loads(package.read_text("direct_url.json") or "{}")
+        return origin.get("vcs_info", {}).get("commit_id") or None
+    return None

@@ -1,0 +1,164 @@
+"""The training loop."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from time import perf_counter
+
+import numpy as np
+import torch
+from torch.optim.adamw import adamw
+
+from stepout.arrays import Floats, Sparse
+from stepout.config import ModelSettings, TrainSettings
+from stepout.data.network import Network, row_sizes
+from stepout.errors import DivergedError
+from stepout.metrics.uncertainty import clearly_above
+from stepout.models.base import Model, build
+from stepout.models.primitives import Backend
+from stepout.models.vectors import Vectors
+from stepout.progress import progress
+from stepout.seeds import stream
+from stepout.training import batches
+from stepout.training.objectives import Weights
+from stepout.training.popularity import pick_weight, with_popularity
+from stepout.training.validation import Validation
+
+# A sigmoid is flat long before this, so the loss stays finite while the model learns nothing.
+_LARGEST_SCORE = 1e4
+
+
+@dataclass(frozen=True)
+class Job:
+    """One model to train."""
+
+    name: str
+    network: Network
+    weights: Weights
+    model: ModelSettings
+    train: TrainSettings
+    seed: int
+    backend: Backend
+
+
+@dataclass
+class Fit:
+    vectors: Vectors
+    epochs: int
+    """After which these vectors stood. Training may have gone on for longer."""
+    popularity: float
+    losses: list[float] = field(default_factory=list)
+    """Per positive, for each epoch run."""
+    checks: dict[int, float] = field(default_factory=dict)
+    """Sampled NDCG on validation, by epoch."""
+    validation_seconds: float = 0.0
+
+
+def fit(job: Job, validation: Validation) -> Fit:
+    """Train until validation has not improved for a while.
+
+    The last checkpoint that is not clearly below the best is kept: the best one is largely luck on
+    a small validation part, and an under-trained model's λ₁ is mostly noise.
+    """
+    settings, train = job.train, job.network.interactions
+    losses, checks, seconds = [], {}, 0.0
+    best: Floats | None = None
+    best_epoch = 0
+    for epoch, (loss, vectors) in enumerate(epochs(job, settings.max_epochs), 1):
+        losses.append(loss)
+        if epoch % settings.check_every and epoch < settings.max_epochs:
+            continue
+        started = perf_counter()
+        result = validation(vectors)
+        seconds += perf_counter() - started
+        checks[epoch] = float(result.mean())
+        if best is None or result.mean() > best.mean():
+            best, best_epoch = result, epoch
+        if settings.patience is None or not clearly_above(best, result, errors=1):
+            kept, kept_epoch = vectors, epoch
+        if settings.patience is not None and epoch - best_epoch >= settings.patience:
+            break
+    started = perf_counter()
+    weight = job.model.popularity
+    if weight == "auto":
+        weight = pick_weight(kept, train, validation)
+    seconds += perf_counter() - started
+    return Fit(with_popularity(kept, train, weight), kept_epoch, weight, losses, checks, seconds)
+
+
+def refit(job: Job, n_epochs: int, popularity: float) -> Vectors:
+    """Train without validation, as an earlier `fit` found best."""
+    _, vectors = next(islice(epochs(job, n_epochs), n_epochs - 1, None))
+    return with_popularity(vectors, job.network.interactions, popularity)
+
+
+def epochs(job: Job, count: int) -> Iterator[tuple[float, Vectors]]:
+    """After each epoch, its mean loss and a moving average of the model's vectors."""
+    train = job.network.interactions
+    torch.manual_seed(int(stream(job.seed, "dropout").integers(2**63)))
+    model = build(job.network, job.model, job.seed, job.backend)
+    optimiser = _AdamW(model, job.model.rate, _decay(job.model, train))
+    rng, everyone = stream(job.seed, "batches"), np.arange(job.network.n_users)
+    average: list[torch.Tensor] = []
+    with progress(job.name, count, "epoch") as bar:
+        for _ in range(count):
+            model.train()
+            total = torch.zeros((), device=job.backend.device)
+            for batch in batches.epoch(train, job.weights, job.train, rng, job.backend):
+                loss = model.loss(batch)
+                optimiser.step(loss)
+                total += loss.detach()
+            with torch.no_grad():
+                now = model.eval()(everyone)
+                share = job.train.averaging if average else 0
+                average = [
+                    new.lerp(old, share) for new, old in zip(now, average or now, strict=True)
+                ]
+            mean_loss = total.item() / train.nnz
+            typical_score = math.prod(side.norm().item() / len(side) ** 0.5 for side in average)
+            if not (math.isfinite(mean_loss) and typical_score < _LARGEST_SCORE):
+                raise DivergedError(
+                    f"Training of {job.name} diverged. "
+                    f"Try a lower rate, such as model.rate={min(job.model.rate / 10, 0.01):g}."
+                )
+            bar.set_postfix(loss=f"{mean_loss:.4f}", refresh=False)
+            bar.update()
+            yield mean_loss, Vectors(*(side.cpu().numpy() for side in average))
+
+
+def _decay(settings: ModelSettings, train: Sparse) -> float:
+    """The fewer items a user has, the more a model needs holding back."""
+    if settings.decay != "auto":
+        return settings.decay
+    return 2.5 / math.sqrt(train.nnz / np.count_nonzero(row_sizes(train)))
+
+
+class _AdamW:
+    """torch's fused AdamW. Its Optimizer class imports the compiler, which takes over a second."""
+
+    def __init__(self, model: Model, rate: float, decay: float) -> None:
+        self.parameters: list[torch.Tensor] = list(model.parameters())
+        self.rate, self.decay = rate, decay
+        self.means, self.squares = ([torch.zeros_like(p) for p in self.parameters] for _ in "ms")
+        self.steps = [p.new_zeros(()) for p in self.parameters]
+
+    def step(self, loss: torch.Tensor) -> None:
+        grads = [grad.contiguous() for grad in torch.autograd.grad(loss, self.parameters)]
+        with torch.no_grad():
+            adamw(
+                self.parameters,
+                grads,
+                self.means,
+                self.squares,
+                [],
+                self.steps,
+                fused=True,
+                amsgrad=False,
+                maximize=False,
+                beta1=0.9,
+                beta2=0.999,
+                eps=1e-8,
+                lr=self.rate,
+                weight_decay=self.decay,
+            )

@@ -1,0 +1,40 @@
+"""An objective gives each training pair its weight in the model's loss."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from stepout.arrays import Floats, Ints, Sparse
+from stepout.data.network import entry_rows, row_sizes
+
+
+@dataclass(frozen=True)
+class Weights:
+    positives: Floats
+    """One for each stored entry of the training interactions."""
+    negatives: Callable[[Ints, Ints], Floats] | None = None
+    """From users and items, which broadcast together, to their weights. None means 1."""
+
+
+def plain(train: Sparse, z: Floats, alpha: float) -> Weights:
+    return Weights(np.ones(train.nnz))
+
+
+def dissemination(train: Sparse, z: Floats, alpha: float) -> Weights:
+    """Equation 8 on the positives alone, with λ scaled to mean 1, then each user's scaled to mean 1.
+
+    So α decides which of a user's items matter most, but not which users do.
+    """
+    users = entry_rows(train)
+    score = z[users] * z[train.shape[0] + train.indices]
+    factor = expit(-alpha) + expit(alpha) * score / (score.mean() or 1)
+    user_mean = np.bincount(users, factor)[users] / row_sizes(train)[users]
+    return Weights(np.divide(factor, user_mean, out=np.ones(train.nnz), where=user_mean > 0))
+
+
+OBJECTIVES: dict[str, Callable[[Sparse, Floats, float], Weights]] = {
+    "plain": plain,
+    "dissemination": dissemination,
+}
