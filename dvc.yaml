@@ -302,6 +302,7 @@ stages:
       - src/stepout/data/vocabulary.py
       - src/stepout/seeds.py
       - src/stepout/kernels/selection.py
+      - src/stepout/models/vectors.py
       - src/stepout/ranking/top_n.py
       - src/stepout/report/spreadsheet.py
       - runs/${dataset.name}/served/model.npz

@@ -84,7 +84,7 @@ class Run:
     def score(
         self, users: Id | Iterable[Id], items: Id | Iterable[Id], point: str | None = None
     ) -> Floats:
-        """One score for each pair (users[k], items[k]). A single id goes with all on the other side."""
+        """One score for each pair (users[k], items[k]). A single id pairs with all the others."""
         run = self._current()
         rows = _numbers(_as_ids(users), run.catalogue.users, "user")
         columns = _numbers(_as_ids(items), run.catalogue.items, "item")
@@ -154,6 +154,6 @@ def _numbers(ids: pl.Series, vocabulary: Vocabulary, kind: str) -> Ints:
         more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
         raise UnknownIdError(
             f"Unknown {kind}: {', '.join(map(repr, unknown.head(5)))}{more}. The run knows the "
-            f"{len(vocabulary):,} {kind}s that were left after cleaning, such as {vocabulary.ids[0]!r}."
+            f"{len(vocabulary):,} {kind}s left after cleaning, such as {vocabulary.ids[0]!r}."
         )
     return numbers.to_numpy()

@@ -7,6 +7,7 @@ from stepout.api.results import Run
 from stepout.compose import composed, flattened
 from stepout.config import Settings, checked
 from stepout.errors import SettingsError
+from stepout.points import trained_points
 from stepout.report import front
 
 _INPUTS = ("interactions", "links", "items", "valid", "test", "exclude", "path")
@@ -30,6 +31,7 @@ def settings_for(paths: dict[str, Path], overrides: list[str], last: Run | None)
         )
     values["dataset"] |= paths
     settings = checked(values)
+    trained_points(settings)  # refuses a name that is no point
     if last is not None:
         _require_same_inputs(settings, last)
     return settings
@@ -51,7 +53,7 @@ def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
         for key, value in flattened(was).items()
         if key not in _PATHS and key not in _OF_THE_SOURCE
     }
-    narrowed = {"alpha": point.alpha, "sweep": [], "only": point.name, "repeats": 1}
+    narrowed: dict[str, Any] = {"alpha": point.alpha, "sweep": [], "only": point.name, "repeats": 1}
     return composed([*groups, *overrides], beneath=kept | narrowed | {"choose.point": None})
 
 

@@ -12,7 +12,12 @@ from stepout.errors import InputError
 
 _HIGHEST_RATING_SCALE = 10
 _PARTS = pl.Enum(["train", "valid", "test"])
-_OPTIONAL = {"rating": pl.Float64, "count": pl.Float64, "time": pl.Float64, "part": _PARTS}
+_OPTIONAL: dict[str, pl.DataType | type] = {
+    "rating": pl.Float64,
+    "count": pl.Float64,
+    "time": pl.Float64,
+    "part": _PARTS,
+}
 _PAIR = ["user", "item"]
 # Rows of a given test file must shape nothing that a model sees.
 _IS_TEST = pl.col("part").eq_missing("test")

@@ -1,9 +1,9 @@
 """The adjacency matrix of users and items, and its leading eigenpair."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import block_array
+from scipy.sparse import block_array, sparray
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
@@ -17,7 +17,7 @@ class Eigenpair(NamedTuple):
 
 def adjacency(links: Sparse, interactions: Sparse) -> Sparse:
     """The undirected graph on users, then items."""
-    blocks = [[links, interactions], [interactions.T, None]]
+    blocks: list[list[sparray[Any, Any] | None]] = [[links, interactions], [interactions.T, None]]
     return block_array(blocks, format="csr", dtype=np.float64)
 
 

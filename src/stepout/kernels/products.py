@@ -64,14 +64,14 @@ def _dot_vectors(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
 @njit(inline="always")
 def _add_row(out: Floats, i: int, x: Floats, j: int, scale: float) -> None:
     """out[i] += scale · x[j]."""
-    _add_vectors(out, i, x, j, scale)
+    _add_vectors(out, i, x, j, scale)  # type: ignore[call-arg]  # numba passes the first
     for d in range(x.shape[1] // _LANES * _LANES, x.shape[1]):
         out[i, d] += scale * x[j, d]
 
 
 @njit(inline="always")
 def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
-    total: float = _dot_vectors(left, i, right, j)
+    total: float = _dot_vectors(left, i, right, j)  # type: ignore[call-arg]
     for d in range(left.shape[1] // _LANES * _LANES, left.shape[1]):
         total += left[i, d] * right[j, d]
     return total

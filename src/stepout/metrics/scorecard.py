@@ -15,14 +15,18 @@ def scorecard(
 ) -> dict[str, float | None]:
     """None where a metric does not apply."""
     return {
-        "hr": test and float(test.hr.mean()),
-        "ndcg": test and float(test.ndcg.mean()),
-        "hr_sampled": sampled and float(sampled.hr.mean()),
-        "ndcg_sampled": sampled and float(sampled.ndcg.mean()),
-        "valid_ndcg": valid and float(valid.ndcg.mean()),
+        "hr": _mean(test, "hr"),
+        "ndcg": _mean(test, "ndcg"),
+        "hr_sampled": _mean(sampled, "hr"),
+        "ndcg_sampled": _mean(sampled, "ndcg"),
+        "valid_ndcg": _mean(valid, "ndcg"),
         **spread(base, shown),
         "coverage": exposure.coverage(shown),
         "max_exposure": exposure.max_exposure(shown),
         "gini": exposure.gini(shown),
         "cross_community": cross_community(base, shown),
     }
+
+
+def _mean(accuracy: Accuracy | None, name: str) -> float | None:
+    return None if accuracy is None else float(getattr(accuracy, name).mean())

@@ -39,21 +39,25 @@ class Matrix:
 
     def __matmul__(self, x: Tensor) -> Tensor:
         if self.backend.compiled:
-            return _Product.apply(self.csr, x)
-        return torch.sparse.mm(self._tensor, x)
+            return _product(self.csr, x)
+        return self._tensor @ x
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
         """left[row] · right[column] for each stored entry, in stored order."""
         if self.backend.compiled:
-            return _Dots.apply(self.csr, left, right)
+            return _dots(self.csr, left, right)
         rows, columns = map(self.backend.tensor, (entry_rows(self.csr), self.csr.indices))
         return (left.index_select(0, rows.long()) * right.index_select(0, columns.long())).sum(1)
 
     @cached_property
     def _tensor(self) -> Tensor:
-        arrays = map(self.backend.tensor, (self.csr.indptr, self.csr.indices, self.csr.data))
+        indptr, indices, data = map(
+            self.backend.tensor, (self.csr.indptr, self.csr.indices, self.csr.data)
+        )
         with warnings.catch_warnings(action="ignore"):  # torch calls its CSR support beta
-            return torch.sparse_csr_tensor(*arrays, size=self.csr.shape, check_invariants=False)
+            return torch.sparse_csr_tensor(
+                indptr, indices, data, size=self.csr.shape, check_invariants=False
+            )
 
 
 def _run(kernel: Callable[..., Floats], csr: Sparse, *dense: Tensor) -> Tensor:
@@ -83,3 +87,7 @@ class _Dots(torch.autograd.Function):
         left, right = ctx.saved_tensors
         slopes = with_values(ctx.csr, grads[0].contiguous().numpy())
         return None, _run(gather, slopes, right), _run(scatter, slopes, left)
+
+
+_product: Callable[[Sparse, Tensor], Tensor] = _Product.apply
+_dots: Callable[[Sparse, Tensor, Tensor], Tensor] = _Dots.apply

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.linalg  # noqa: F401  # the kernel's BLAS must be loaded before its threads can be limited
 from threadpoolctl import threadpool_limits
 
 from stepout.arrays import Floats, Ints, Sparse

@@ -44,13 +44,16 @@ def choose(groups: pl.DataFrame, valid: Mapping[str, Floats], settings: ChoiceSe
 
     def qualifies(name: str) -> bool:
         margin = smooth[name] - settings.keep_ndcg * smooth[best]
-        return (
+        return bool(
             (settings.keep_ndcg == 0 or margin.mean() > standard_error(margin))
             and rows[name]["coverage"] >= settings.keep_coverage * rows[best]["coverage"]
             and rows[name][by] > _LEAST_GAIN * rows[best][by]
         )
 
-    terms = f"{settings.keep_ndcg:.0%} of the validation NDCG and {settings.keep_coverage:.0%} of the coverage"
+    terms = (
+        f"{settings.keep_ndcg:.0%} of the validation NDCG "
+        f"and {settings.keep_coverage:.0%} of the coverage"
+    )
     if qualified := list(filter(qualifies, rows)):
         chosen = max(qualified, key=lambda name: rows[name][by])
         return Choice(chosen, f"it has the highest {by} of the points that keep {terms} of {best}")

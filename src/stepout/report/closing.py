@@ -49,8 +49,8 @@ def _changes(changes: dict[str, Any]) -> list[str]:
         "",
         *aligned(rows),
         "",
-        f"Of the {lists['users_in_both']:,} users in both runs, {lists['same_list']:,} have the same "
-        f"items as before, and {lists['share_kept']:.0%} of their recommendations stayed. "
+        f"Of the {lists['users_in_both']:,} users in both runs, {lists['same_list']:,} have the "
+        f"same items as before, and {lists['share_kept']:.0%} of their recommendations stayed. "
         f"{lists['new_users']:,} users are new, and {lists['gone_users']:,} are gone.",
     ]
 

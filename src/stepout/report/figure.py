@@ -73,7 +73,7 @@ def _ranges(curve: pl.DataFrame, metric: str) -> Any:
 
 
 def _curve_name(curve: pl.DataFrame) -> str:
-    return curve["model"][0] + (", per α" if curve["alpha"].count() else "")
+    return str(curve["model"][0]) + (", per α" if curve["alpha"].count() else "")
 
 
 def _quote_baselines(axes: Axes, baselines: pl.DataFrame, metric: str) -> None:

@@ -55,8 +55,8 @@ def means(front: pl.DataFrame) -> pl.DataFrame:
 def undominated(values: Floats) -> Bools:
     """The rows that no other row equals or beats in every column and beats in one."""
     others, own = values[None, :, :], values[:, None, :]
-    beaten = (others >= own).all(axis=2) & (others > own).any(axis=2)
-    return np.asarray(~beaten.any(axis=1))
+    beaten = np.all(others >= own, axis=2) & np.any(others > own, axis=2)
+    return np.asarray(~np.any(beaten, axis=1))
 
 
 def read(source: bytes) -> pl.DataFrame:

@@ -11,7 +11,7 @@ _LEAST_ROOM = 1.03
 
 
 def warnings(groups: pl.DataFrame, valid: Mapping[str, Floats]) -> list[str]:
-    """`groups` has a row of means for each trained group, and `valid` each group's NDCG per user."""
+    """`groups` has a row of means for each trained group, and `valid` NDCG per user by group."""
     found = []
     best = max(groups["group"], key=lambda name: valid[name].mean())
     if not clearly_above(valid[best], valid["popular"], errors=2):

@@ -23,7 +23,7 @@ def plain(train: Sparse, z: Floats, alpha: float) -> Weights:
 
 
 def dissemination(train: Sparse, z: Floats, alpha: float) -> Weights:
-    """Equation 8 on the positives alone, with λ scaled to mean 1, then each user's scaled to mean 1.
+    """Equation 8 on the positives, with λ scaled to mean 1, then each user's scaled to mean 1.
 
     So α decides which of a user's items matter most, but not which users do.
     """

@@ -60,9 +60,8 @@ def _scan(path: Path, needed: dict[str, pl.Expr | None], optional: list[str]) ->
         # The general reader is slower, but knows more encodings, and names a broken line.
         table = read_json_lines(path)
         found = {name: texts(table, k) for k, name in enumerate(table.header or [])}
-        scan = pl.select(
-            **{name: found.get(name, pl.lit(None, pl.String)) for name in fields}
-        ).lazy()
+        absent = [pl.lit(None, pl.String).alias(name) for name in fields if name not in found]
+        scan = pl.LazyFrame(found).with_columns(absent).select(fields)
         first_bad = _first_bad(scan, needed)
     for field, row in first_bad.items():
         if row is not None:

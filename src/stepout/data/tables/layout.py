@@ -51,9 +51,9 @@ def _start(
             return 0
         if _filled(cells) <= wide or any(map(_NUMBER.fullmatch, cells)):
             return 0
-        below = [row for row in head[at + 1 :] if row != cells]
+        others = [row for row in head if row != cells]
         return sum(
-            (stem(cell) in KNOWN or plain(cell) in named) and not _blends_in(cell, k, below)
+            (stem(cell) in KNOWN or plain(cell) in named) and not _blends_in(cell, k, others)
             for k, cell in enumerate(cells)
         )
 
@@ -70,9 +70,9 @@ def _start(
     return first, head[first] if _stands_out(head[first], head[first + 1 :]) else None
 
 
-def _blends_in(cell: str, column: int, below: list[list[str]]) -> bool:
-    """`user1` is data above `user7`, and `friend` above `friend`."""
-    shapes = {re.sub(r"\d+", "0", row[column]) for row in below if column < len(row)}
+def _blends_in(cell: str, column: int, others: list[list[str]]) -> bool:
+    """`user1` is data in a column with `user7`, and `friend` in one with `friend`."""
+    shapes = {re.sub(r"\d+", "0", row[column]) for row in others if column < len(row)}
     return re.sub(r"\d+", "0", cell) in shapes
 
 

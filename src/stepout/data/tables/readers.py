@@ -97,7 +97,7 @@ def read_items(path: Path, settings: ColumnSettings) -> Reading:
     rows = pl.select(
         item=values.ids(table, item),
         name=nothing if name is None else values.texts(table, name),
-        text=pl.concat_str(nothing, *texts, separator=" ", ignore_nulls=True),
+        text=pl.concat_str(nothing, *texts, separator=" ", ignore_nulls=True).replace("", None),
     )
     return Reading(rows, columns.note())
 

@@ -1,0 +1,170 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import stepout
+from samples import QUICK, SMALL, pairs, town_frames, write_town
+from stepout.errors import InputError, SettingsError
+
+ONE = [*QUICK, "experiment=quick", "sweep=[]"]
+
+
+def test_two_clean_runs_give_the_same_front_and_lambda1_rises(demo_run):
+    again = stepout.run(out="again", overrides=[*SMALL, "threads=1"])
+    assert (again.path / "front.csv").read_bytes() == (demo_run.path / "front.csv").read_bytes()
+    lambda1 = dict(demo_run.front.select("point", "lambda1").iter_rows())
+    assert demo_run.summary["lambda1_base"] < lambda1["diffnet_plain"] < lambda1["diffnet_alpha3"]
+    assert demo_run.summary["synthetic"]
+    assert demo_run.front.filter("chosen")["point"].to_list() == [demo_run.summary["chosen"]]
+
+
+def test_only_training_has_epochs_in_the_timings(demo_run):
+    timings = pl.read_csv(demo_run.path / "timings.csv")
+    assert timings.columns == ["step", "point", "seconds", "epochs"]
+    assert set(timings.drop_nulls("epochs")["step"]) == {"train", "refit"}
+    assert "validate" in timings["step"]
+
+
+def test_the_format_and_the_order_of_rows_change_nothing(town, tmp_path):
+    interactions, links = town_frames()
+    shuffled = interactions.sample(fraction=1, shuffle=True, seed=0)
+    shuffled.write_parquet("a.parquet")
+    shuffled.write_excel("a.xlsx")
+    expected = stepout.run(**town, out="csv", overrides=ONE).front
+    forms = [
+        "a.parquet",
+        tmp_path / "a.xlsx",
+        shuffled.lazy(),
+        shuffled.to_pandas().set_index("user_id"),
+    ]
+    for k, form in enumerate(forms):
+        assert stepout.run(form, links.reverse(), out=str(k), overrides=ONE).front.equals(expected)
+
+
+def test_giving_the_test_items_to_other_users_changes_no_model_and_no_list():
+    interactions, links = town_frames()
+    rows = interactions.with_columns(text=pl.format("about {} and {}", "item_id", "user_id"))
+    rows = rows.sample(fraction=1, shuffle=True, seed=0)
+    train, test = rows[100:], rows[:100]
+    others = test.with_columns(pl.col("user_id").reverse(), text=pl.lit("other words " * 9))
+    first, second = (
+        stepout.run(train, links, test=part, out=name, overrides=QUICK)
+        for name, part in (("first", test), ("second", others))
+    )
+    files = [path for kind in ("models", "lists") for path in (first.path / kind).iterdir()]
+    assert len(files) > 5
+    for path in files:
+        assert path.read_bytes() == (second.path / path.relative_to(first.path)).read_bytes()
+    assert first.summary["chosen"] == second.summary["chosen"]
+    assert not first.front["ndcg"].equals(second.front["ndcg"])
+
+
+def test_awkward_ids_come_back_exactly_and_stay_text_in_a_spreadsheet():
+    odd = {"i0": "=1+1", "i1": "<b>x</b>", "i2": "-Ab_c", "i3": "007", "i4": "7", "i5": "u1"}
+    interactions = town_frames()[0].with_columns(pl.col("item_id").replace(odd))
+    names = pl.DataFrame({"id": ["007"], "name": ["@cmd"]})
+    run = stepout.run(interactions, items=names, out="run", overrides=ONE, evaluation={"n": 80})
+    assert set(odd.values()) <= set(run.recommend(n=80)["item"])
+    written = pl.read_csv("run/recommendations.csv", infer_schema=False)
+    assert {"'=1+1", "-Ab_c", "007", "7", "<b>x</b>"} <= set(written["item"])
+    assert set(written["name"]) == {"'@cmd", None}
+
+
+def test_dislikes_and_exclusions_are_never_served(town):
+    first = stepout.run(**town, out="run", overrides=ONE).recommend(["u1", "u2", "u3"], n=1)
+    disliked, closed, barred = first.select("user", "item").rows()
+    liked = town_frames()[0].with_columns(stars=5)
+    rows = pl.concat([liked, pl.DataFrame([(*disliked, 1)], liked.schema, orient="row")])
+    exclude = pd.DataFrame([(None, closed[1]), barred], columns=["user", "item"])
+    run = stepout.run(rows, town["links"], exclude=exclude, out="run", overrides=ONE)
+    assert run.summary["dropped"]["dislikes"] == 1
+    for lists in (run.recommend(), run.recommend(n=500), run.recommend(n=500, point="popular")):
+        assert not {disliked, barred} & pairs(lists)
+        assert closed[1] not in lists["item"]
+
+
+def test_a_user_with_every_item_gets_an_empty_list():
+    interactions, _ = town_frames()
+    glutton = interactions.select(user_id=pl.lit("all"), item_id=pl.col("item_id").unique())
+    run = stepout.run(pl.concat([interactions, glutton]), out="run", overrides=ONE)
+    assert run.recommend("all").is_empty()
+    assert run.recommend("all", n=50).is_empty()
+
+
+def test_like_trains_only_the_chosen_point_with_its_settings(town, tmp_path):
+    last = stepout.run(
+        **town, out="run", overrides=QUICK, choose={"point": "diffnet_alpha3"}, seed=4
+    )
+    this = stepout.run(**write_town(tmp_path, seed=1), like=last, out="run", evaluation={"n": 5})
+    assert this.front["point"].to_list() == ["diffnet_alpha3", "popular", "random"]
+    assert (this.settings["seed"], this.settings["train"]["max_epochs"]) == (4, 20)
+    changes = this.summary["changes"]
+    assert changes["metrics"]["ndcg"][1] == this.front["ndcg"][0]
+    assert changes["lists"]["users_in_both"] == 120
+    assert 0 < changes["lists"]["share_kept"] < 1
+    assert len(last.recommend("u1", n=5)) == 5, "an open run follows its folder"
+    with pytest.raises(SettingsError, match=r"was run with dataset\.links"):
+        stepout.run(town["interactions"], like="run", out="next")
+
+
+def test_repeats_give_a_row_per_seed_and_serve_the_first(town):
+    front = stepout.run(**town, out="run", overrides=ONE, repeats=2, seed=5).front
+    rows = front.filter(pl.col("model") == "diffnet").select("point", "seed", "pareto", "chosen")
+    assert rows.rows() == [
+        ("diffnet_plain", 5, True, True),
+        ("diffnet_plain_seed6", 6, True, False),
+    ]
+
+
+def test_given_features_reach_the_model():
+    rows = town_frames()[0].select(pl.all().str.slice(1))
+    np.save("items.npy", np.random.default_rng(0).normal(size=(80, 6)))
+    without = stepout.run(rows, out="run", overrides=ONE).front
+    run = stepout.run(rows, out="run", overrides=[*ONE, "features.items=items.npy"])
+    assert np.load("run/features.npz")["item_features"].shape == (80, 6)
+    assert not run.front.equals(without)
+
+
+def test_a_dump_is_read_from_a_folder_or_an_archive(demo_run):
+    shutil.make_archive("dump", "gztar", demo_run.path / "raw")
+    for source in (demo_run.path / "raw", "dump.tar.gz"):
+        summary = stepout.run(
+            source, out="run", overrides=[*ONE, "features.word2vec=false"]
+        ).summary
+        assert summary["interactions"] == demo_run.summary["interactions"]
+        assert summary["split"]["method"] == "by time"
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["alpah=2"], "No such setting: alpah. Did you mean alpha?"),
+        (["+model.depth=2"], "model.depth=2: No such setting"),
+        (["model.dim=many"], "model.dim='many'.*integer"),
+        (["model.decay=-1"], "model.decay=-1"),
+        (["alpha=nan"], "alpha=nan"),
+        (["dataset=netflix"], "Choose from: demo"),
+        (["dataset=yelp_open"], r"dataset\.path=DIR"),
+        (["choose.point=best"], "not one of this run's points: diffnet_plain"),
+        (["alpha"], "key=value"),
+    ],
+)
+def test_a_bad_setting_is_refused_before_any_work(tmp_path, overrides, message):
+    with pytest.raises(SettingsError, match=message):
+        stepout.run(out="run", overrides=overrides)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_file_is_named():
+    with pytest.raises(InputError, match=r"nowhere\.csv does not exist"):
+        stepout.run("nowhere.csv", out="run")
+
+
+def test_nothing_to_pass_on_names_a_user(demo_run):
+    for name in ("summary.json", "front.csv", "run.json", "timings.csv"):
+        assert "synthetic-u" not in (demo_run.path / name).read_text()
+    assert json.loads((demo_run.path / "run.json").read_text())["format_version"] == 1

@@ -1,0 +1,34 @@
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from samples import masks, sparse
+from stepout.kernels.products import dots, gather, scatter
+
+
+@given(masks(12, 12), st.integers(1, 70), st.integers(0, 99))
+def test_products_match_dense_numpy(mask, width, seed):
+    rng = np.random.default_rng(seed)
+    dense = mask * rng.uniform(1, 2, mask.shape)
+    left, right = (rng.normal(size=(rows, width)).astype(np.float32) for rows in mask.shape)
+    matrix = sparse(dense)
+    np.testing.assert_allclose(gather(matrix, right), dense @ right, atol=1e-4)
+    np.testing.assert_allclose(scatter(matrix, left), dense.T @ left, atol=1e-4)
+    np.testing.assert_allclose(dots(matrix, left, right), (left @ right.T)[mask], atol=1e-4)
+
+
+def test_scatter_gives_the_same_bits_on_one_thread():
+    rng = np.random.default_rng(0)
+    matrix, x = sparse(rng.random((300, 50))), rng.normal(size=(300, 32))
+    threads, on_all = numba.get_num_threads(), scatter(matrix, x)
+    numba.set_num_threads(1)
+    on_one = scatter(matrix, x)
+    numba.set_num_threads(threads)
+    assert np.array_equal(on_all, on_one)
+
+
+def test_a_wrong_shape_is_refused_before_any_unchecked_read():
+    with pytest.raises(ValueError, match="rows"):
+        gather(sparse(np.ones((2, 5))), np.ones((4, 16)))

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from samples import masks, sparse
+from stepout.models.embedding import compact
+from stepout.models.primitives import Backend, Matrix
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@given(masks(7, 7).filter(np.any), st.integers(1, 40))
+def test_values_and_gradients_match_dense_torch(compiled, mask, width):
+    torch.manual_seed(0)
+    dense = torch.tensor(mask) * (1 + torch.rand(mask.shape))
+    matrix = Matrix(sparse(dense.numpy()), Backend(torch.device("cpu"), compiled))
+    left, right = (torch.randn(rows, width, requires_grad=True) for rows in mask.shape)
+    cases = [
+        (matrix @ right, dense @ right, [right]),
+        (matrix.dots(left, right), (left @ right.T)[torch.tensor(mask)], [left, right]),
+    ]
+    for ours, theirs, inputs in cases:
+        slope = torch.randn_like(theirs)
+        found, expected = (
+            (value, *torch.autograd.grad(value, inputs, slope)) for value in (ours, theirs)
+        )
+        torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("known", [0, 1, 2, 30])
+def test_compact_features_are_finite_and_unknown_rows_stay_zero(known):
+    features = np.zeros((40, 10), np.float32)
+    features[:known] = np.random.default_rng(0).normal(size=(known, 10))
+    out = compact(features, 4)
+    assert out.shape == (40, 4)
+    assert np.isfinite(out).all()
+    assert not out[known:].any()

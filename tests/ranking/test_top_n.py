@@ -1,0 +1,56 @@
+import tracemalloc
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+
+from samples import masks, sparse
+from stepout.models.vectors import Vectors
+from stepout.ranking.top_n import top_n
+
+
+def random_vectors(shape, seed=0, width=5):
+    rng = np.random.default_rng(seed)
+    return Vectors(*(rng.normal(size=(rows, width)).astype(np.float32) for rows in shape))
+
+
+def check_against_a_full_sort(barred, n, seed):
+    vectors = random_vectors(barred.shape, seed)
+    lists, scores = top_n(vectors, sparse(barred), n), vectors.users @ vectors.items.T
+    for user, row in enumerate(scores):
+        expected = [item for item in np.argsort(-row) if not barred[user, item]][:n]
+        own = lists.users == user
+        assert lists.items[own].tolist() == expected
+        assert lists.ranks[own].tolist() == list(range(1, len(expected) + 1))
+        np.testing.assert_allclose(lists.scores[own], row[expected], atol=1e-5)
+
+
+@given(masks(6, 15), st.integers(1, 20), st.integers(0, 99))
+def test_lists_are_the_best_allowed_items_without_padding(barred, n, seed):
+    check_against_a_full_sort(barred, n, seed)
+
+
+def test_lists_span_many_blocks():
+    check_against_a_full_sort(np.random.default_rng(0).random((300, 1300)) < 0.1, 10, 0)
+
+
+def test_closed_items_go_to_nobody():
+    lists = top_n(random_vectors((4, 6)), sparse(np.zeros((4, 6))), 10, closed=np.array([0, 3]))
+    assert sorted(lists.items) == sorted([1, 2, 4, 5] * 4)
+
+
+def test_ties_do_not_go_to_the_first_ids():
+    flat = Vectors(np.ones((1, 2), np.float32), np.ones((1000, 2), np.float32))
+    assert top_n(flat, sparse(np.zeros((1, 1000))), 10).items.mean() > 200
+
+
+def test_memory_does_not_grow_with_users_times_items():
+    shape = 5000, 20_000
+    vectors, barred = random_vectors(shape), csr_array(shape, dtype=np.float32)
+    top_n(vectors, barred, 10, np.arange(2))
+    tracemalloc.start()
+    top_n(vectors, barred, 10)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < shape[0] * shape[1] / 10

@@ -1,0 +1,61 @@
+"""Known values of public data sets, which STEPOUT_DATA points to."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import stepout
+from samples import settings_with
+from stepout.data import sources
+from stepout.data.clean import clean
+
+QUIET = ["experiment=quick", "tracking.enabled=false"]
+BROUGHT = {
+    "yelp-town": ("reviews.csv", "friendships.csv", (2949, 160, 4094, 1779)),
+    "filmtrust": ("ratings.txt", "trust.txt", (1642, 2071, 35_494, 1309)),
+    "lastfm-recbole": ("lastfm.inter", "lastfm.net", (1892, 17_632, 92_834, 12_717)),
+    "lastfm-2k": ("user_artists.dat", "user_friends.dat", (1892, 17_632, 92_834, 12_717)),
+}
+
+
+@pytest.mark.parametrize("name", BROUGHT)
+def test_counts_of_files_that_users_bring(real_data, name):
+    *files, counts = BROUGHT[name]
+    given = [
+        f"dataset.{k}={real_data / name / f}"
+        for k, f in zip(("interactions", "links"), files, strict=True)
+    ]
+    data = clean(sources.read(None, settings_with("dataset=files", *given).dataset), 0, 0)
+    assert tuple(map(len, (data.users, data.items, data.interactions, data.links))) == counts
+
+
+@pytest.mark.parametrize(("year", "reviews"), [(2014, 2481), (2022, 20)])
+def test_raw_dumps_are_read(real_data, year, reviews):
+    raw = sources.read(real_data / f"yelp-json-{year}", settings_with().dataset)
+    assert raw.interactions.collect().drop_nulls().height == reviews
+    assert set(raw.links.collect()["target"].str.len_chars()) == {22}
+
+
+def test_yelp(real_data):
+    path = real_data / "yelp-diffnet"
+    run = stepout.run(out="run", overrides=["dataset=yelp", f"dataset.path={path}", *QUIET])
+    assert run.summary["lambda1_base"] == pytest.approx(83.1145, abs=5e-5)
+    assert (run.summary["users"], run.summary["links"]) == (17_237, 129_507)
+    plain = run.front.row(0, named=True)
+    assert plain["hr_sampled"] >= 0.305
+    assert plain["ndcg_sampled"] >= 0.183
+
+
+def test_lastfm(real_data):
+    path = real_data / "lastfm-2k"
+    run = stepout.run(out="run", overrides=["dataset=lastfm", f"dataset.path={path}", *QUIET])
+    assert run.front["ndcg"][0] >= 0.17
+    assert np.load("run/features.npz")["item_features"].shape == (17_632, 150)
+    assert run.recommend()["name"].null_count() == 0
+
+
+@pytest.mark.parametrize("name", ["yelp-town", "filmtrust"])
+def test_small_sets_keep_up_with_popularity(real_data, name):
+    files = (real_data / name / file for file in BROUGHT[name][:2])
+    front = stepout.run(*files, out="run", overrides=[*QUIET, "split.by=random"]).front
+    assert front["ndcg"][0] >= 0.95 * front.filter(pl.col("point") == "popular")["ndcg"].item()
