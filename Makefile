@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run test setup ui params lint lock
+.PHONY: run test setup ui paper params lint lock
 
 run: $(READY) .git  ## The pipeline
 	$(BIN)/dvc repro
@@ -14,6 +14,10 @@ setup: $(READY) .git
 
 ui: $(READY)  ## The MLflow UI, on loopback
 	$(BIN)/stepout ui $(if $(PORT),--port $(PORT))
+
+# make paper [YELP=DIR] [HEPTH=FILE] [VECTORS=DIR]. make passes these on in the environment.
+paper: $(READY) .git  ## Every table and figure of the paper
+	$(BIN)/dvc repro paper/dvc.yaml
 
 params: $(READY)  ## Compose params.yaml afresh from conf/
 	sh pipeline/run.sh params_file

@@ -34,6 +34,7 @@ stages:
       - src/stepout/data/raw.py
       - src/stepout/data/clean.py
       - src/stepout/data/vocabulary.py
+      - src/stepout/ranking/lists.py
       - runs/${dataset.name}/inputs/dataset.json
       - runs/${dataset.name}/raw
     params: [dataset]
@@ -45,6 +46,7 @@ stages:
       - runs/${dataset.name}/clean/links.npz
       - runs/${dataset.name}/clean/dislikes.npz
       - runs/${dataset.name}/clean/excluded.parquet
+      - runs/${dataset.name}/clean/candidates.npz
       - runs/${dataset.name}/clean/facts.json
       - runs/${dataset.name}/timings/clean.json
 
@@ -99,6 +101,8 @@ stages:
       - src/stepout/steps/eigenvector.py
       - src/stepout/steps/store.py
       - src/stepout/data/network.py
+      - src/stepout/graph/analysis.py
+      - src/stepout/graph/base.py
       - src/stepout/graph/spectrum.py
       - src/stepout/graph/communities.py
       - runs/${dataset.name}/clean/links.npz
@@ -109,7 +113,7 @@ stages:
       - runs/${dataset.name}/timings/eigenvector.json
 
   train:
-    foreach: ${derived.trained}
+    foreach: ${derived.train}
     do:
       cmd: sh pipeline/run.sh train ${item}
       deps:
@@ -135,8 +139,68 @@ stages:
         - runs/${dataset.name}/training/${item}.json
         - runs/${dataset.name}/timings/train-${item}.json
 
+  # The model that is re-ranked, where it is not the one that is trained per α.
+  train_second:
+    foreach: ${derived.train_second}
+    do:
+      cmd: sh pipeline/run.sh train ${item}
+      deps:
+        - pipeline/train.py
+        - src/stepout/steps/train.py
+        - src/stepout/steps/store.py
+        - src/stepout/data/network.py
+        - src/stepout/points.py
+        - src/stepout/seeds.py
+        - src/stepout/kernels
+        - src/stepout/models
+        - src/stepout/training
+        - src/stepout/metrics/accuracy.py
+        - src/stepout/metrics/uncertainty.py
+        - runs/${dataset.name}/clean/links.npz
+        - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/valid.npz
+        - runs/${dataset.name}/features.npz
+        - runs/${dataset.name}/graph/eigenvector.npz
+      params: [rerank.model, derived.second_model, objective, train, seed, evaluation]
+      outs:
+        - runs/${dataset.name}/models/${item}.npz
+        - runs/${dataset.name}/training/${item}.json
+        - runs/${dataset.name}/timings/train-${item}.json
+
+  rerank:
+    foreach: ${derived.rerank}
+    do:
+      cmd: sh pipeline/run.sh rerank ${item}
+      deps:
+        - pipeline/rerank.py
+        - src/stepout/steps/rerank.py
+        - src/stepout/steps/store.py
+        - src/stepout/data/network.py
+        - src/stepout/steps/scoring.py
+        - src/stepout/points.py
+        - src/stepout/seeds.py
+        - src/stepout/kernels
+        - src/stepout/models/baselines.py
+        - src/stepout/models/vectors.py
+        - src/stepout/ranking
+        - src/stepout/graph/base.py
+        - src/stepout/graph/spectrum.py
+        - src/stepout/graph/reach.py
+        - src/stepout/metrics/accuracy.py
+        - runs/${dataset.name}/clean/links.npz
+        - runs/${dataset.name}/clean/dislikes.npz
+        - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/valid.npz
+        - runs/${dataset.name}/graph/eigenvector.npz
+        - runs/${dataset.name}/graph/communities.npz
+        - runs/${dataset.name}/models/${item}.npz
+      params: [rerank, evaluation]
+      outs:
+        - runs/${dataset.name}/reranked/${item}.npz
+        - runs/${dataset.name}/timings/rerank-${item}.json
+
   expand:
-    foreach: ${derived.trained}
+    foreach: ${derived.expand}
     do:
       cmd: sh pipeline/run.sh expand ${item}
       deps:
@@ -146,12 +210,14 @@ stages:
         - src/stepout/data/network.py
         - src/stepout/steps/catalogue.py
         - src/stepout/data/vocabulary.py
+        - src/stepout/steps/scoring.py
         - src/stepout/points.py
         - src/stepout/seeds.py
         - src/stepout/kernels
         - src/stepout/models/baselines.py
         - src/stepout/models/vectors.py
-        - src/stepout/ranking/top_n.py
+        - src/stepout/ranking
+        - src/stepout/graph/base.py
         - src/stepout/graph/spectrum.py
         - src/stepout/graph/reach.py
         - src/stepout/metrics
@@ -172,8 +238,8 @@ stages:
         - runs/${dataset.name}/metrics/${item}.npz
         - runs/${dataset.name}/timings/expand-${item}.json
 
-  expand_untrained:
-    foreach: ${derived.untrained}
+  expand_reranked:
+    foreach: ${derived.expand_reranked}
     do:
       cmd: sh pipeline/run.sh expand ${item}
       deps:
@@ -183,12 +249,14 @@ stages:
         - src/stepout/data/network.py
         - src/stepout/steps/catalogue.py
         - src/stepout/data/vocabulary.py
+        - src/stepout/steps/scoring.py
         - src/stepout/points.py
         - src/stepout/seeds.py
         - src/stepout/kernels
         - src/stepout/models/baselines.py
         - src/stepout/models/vectors.py
-        - src/stepout/ranking/top_n.py
+        - src/stepout/ranking
+        - src/stepout/graph/base.py
         - src/stepout/graph/spectrum.py
         - src/stepout/graph/reach.py
         - src/stepout/metrics
@@ -201,6 +269,46 @@ stages:
         - runs/${dataset.name}/split/test.npz
         - runs/${dataset.name}/graph/eigenvector.npz
         - runs/${dataset.name}/graph/communities.npz
+        - runs/${dataset.name}/reranked
+      params: [evaluation, split, seed]
+      outs:
+        - runs/${dataset.name}/lists/${item}.parquet
+        - runs/${dataset.name}/metrics/${item}.json
+        - runs/${dataset.name}/metrics/${item}.npz
+        - runs/${dataset.name}/timings/expand-${item}.json
+
+  expand_untrained:
+    foreach: ${derived.expand_untrained}
+    do:
+      cmd: sh pipeline/run.sh expand ${item}
+      deps:
+        - pipeline/expand.py
+        - src/stepout/steps/expand.py
+        - src/stepout/steps/store.py
+        - src/stepout/data/network.py
+        - src/stepout/steps/catalogue.py
+        - src/stepout/data/vocabulary.py
+        - src/stepout/steps/scoring.py
+        - src/stepout/points.py
+        - src/stepout/seeds.py
+        - src/stepout/kernels
+        - src/stepout/models/baselines.py
+        - src/stepout/models/vectors.py
+        - src/stepout/ranking
+        - src/stepout/graph/base.py
+        - src/stepout/graph/spectrum.py
+        - src/stepout/graph/reach.py
+        - src/stepout/metrics
+        - runs/${dataset.name}/clean/users.parquet
+        - runs/${dataset.name}/clean/items.parquet
+        - runs/${dataset.name}/clean/links.npz
+        - runs/${dataset.name}/clean/dislikes.npz
+        - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/valid.npz
+        - runs/${dataset.name}/split/test.npz
+        - runs/${dataset.name}/graph/eigenvector.npz
+        - runs/${dataset.name}/graph/communities.npz
+        - runs/${dataset.name}/clean/candidates.npz
       params: [evaluation, split, seed]
       outs:
         - runs/${dataset.name}/lists/${item}.parquet
@@ -218,7 +326,9 @@ stages:
       - src/stepout/steps/store.py
       - src/stepout/data/network.py
       - src/stepout/points.py
+      - src/stepout/seeds.py
       - src/stepout/metrics/uncertainty.py
+      - src/stepout/report/intervals.py
       - src/stepout/report/front.py
       - src/stepout/report/choice.py
       - src/stepout/report/warnings.py
@@ -229,12 +339,13 @@ stages:
       - runs/${dataset.name}/graph/eigenvector.npz
       - runs/${dataset.name}/training
       - runs/${dataset.name}/metrics
-    params: [alpha, sweep, only, seed, repeats, dataset, evaluation, choose, derived.trained]
+    params: [alpha, sweep, only, seed, repeats, dataset, rerank, evaluation, choose, derived.expand]
     outs:
       - runs/${dataset.name}/front.csv
       - runs/${dataset.name}/summary.json
       - runs/${dataset.name}/pareto.png
-      - runs/${dataset.name}/choice.json
+      - runs/${dataset.name}/served/choice.json
+      - runs/${dataset.name}/served/serving.json
       - runs/${dataset.name}/timings/pareto.json
       - reports/${dataset.name}/front.csv:
           cache: false
@@ -255,6 +366,35 @@ stages:
           cache: false
           x: epoch
           y: valid_ndcg_sampled
+
+  report:
+    cmd: sh pipeline/run.sh report
+    deps:
+      - pipeline/report.py
+      - src/stepout/steps/report.py
+      - src/stepout/steps/store.py
+      - src/stepout/data/network.py
+      - src/stepout/report/page.py
+      - src/stepout/report/template
+      - src/stepout/report/front.py
+      - src/stepout/report/closing.py
+      - src/stepout/points.py
+      - src/stepout/compose.py
+      - src/stepout/metrics/flow.py
+      - src/stepout/graph/base.py
+      - runs/${dataset.name}/front.csv
+      - runs/${dataset.name}/summary.json
+      - runs/${dataset.name}/clean/links.npz
+      - runs/${dataset.name}/split/train.npz
+      - runs/${dataset.name}/graph/eigenvector.npz
+      - runs/${dataset.name}/graph/communities.npz
+      - runs/${dataset.name}/metrics
+    params: [alpha, sweep, only, seed, repeats, dataset, split, features, model, rerank, objective, train, evaluation, choose]
+    outs:
+      - runs/${dataset.name}/report.html
+      - runs/${dataset.name}/timings/report.json
+      - reports/${dataset.name}/report.html:
+          cache: false
 
   refit:
     cmd: sh pipeline/run.sh refit
@@ -277,7 +417,7 @@ stages:
       - src/stepout/metrics/accuracy.py
       - src/stepout/metrics/uncertainty.py
       - src/stepout/graph/spectrum.py
-      - runs/${dataset.name}/choice.json
+      - runs/${dataset.name}/served/choice.json
       - runs/${dataset.name}/inputs/features.json
       - runs/${dataset.name}/clean/users.parquet
       - runs/${dataset.name}/clean/items.parquet
@@ -286,7 +426,7 @@ stages:
       - runs/${dataset.name}/split/train.npz
       - runs/${dataset.name}/split/valid.npz
       - runs/${dataset.name}/split/test.npz
-    params: [model, objective, train, seed, features]
+    params: [model, rerank.model, derived.second_model, objective, train, seed, features]
     outs:
       - runs/${dataset.name}/served/model.npz
       - runs/${dataset.name}/timings/refit.json
@@ -296,24 +436,36 @@ stages:
     deps:
       - pipeline/serve.py
       - src/stepout/steps/serve.py
+      - src/stepout/steps/rerank.py
       - src/stepout/steps/store.py
       - src/stepout/data/network.py
       - src/stepout/steps/catalogue.py
       - src/stepout/data/vocabulary.py
+      - src/stepout/steps/scoring.py
+      - src/stepout/points.py
       - src/stepout/seeds.py
-      - src/stepout/kernels/selection.py
+      - src/stepout/kernels
+      - src/stepout/models/baselines.py
       - src/stepout/models/vectors.py
-      - src/stepout/ranking/top_n.py
+      - src/stepout/ranking
+      - src/stepout/graph/analysis.py
+      - src/stepout/graph/base.py
+      - src/stepout/graph/communities.py
+      - src/stepout/graph/spectrum.py
+      - src/stepout/graph/reach.py
+      - src/stepout/metrics/accuracy.py
       - src/stepout/report/spreadsheet.py
+      - runs/${dataset.name}/served/serving.json
       - runs/${dataset.name}/served/model.npz
       - runs/${dataset.name}/clean/users.parquet
       - runs/${dataset.name}/clean/items.parquet
+      - runs/${dataset.name}/clean/links.npz
       - runs/${dataset.name}/clean/dislikes.npz
       - runs/${dataset.name}/clean/excluded.parquet
       - runs/${dataset.name}/split/train.npz
       - runs/${dataset.name}/split/valid.npz
       - runs/${dataset.name}/split/test.npz
-    params: [evaluation]
+    params: [rerank, evaluation]
     outs:
       - runs/${dataset.name}/served/barred.npz
       - runs/${dataset.name}/recommendations.parquet

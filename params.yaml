@@ -35,6 +35,8 @@ dataset:
     item_id: null
     item_name: null
     item_text: null
+    rank: null
+    score: null
     day_first: null
   name: demo
   reader: yelp_open
@@ -65,17 +67,13 @@ features:
   users: null
   items: null
 train:
-  negatives: 8
-  batches: 8
   max_epochs: 200
-  patience: 30
-  check_every: 5
-  averaging: 0.8
+  early_stopping: true
 evaluation:
   'n': 10
   sampled_items: 1000
 choose:
-  by: lambda1
+  by: auto
   keep_ndcg: 0.95
   keep_coverage: 0.8
   point: null
@@ -86,14 +84,47 @@ model:
   dim: 32
   components: 32
   rate: 0.015
-  decay: auto
+  decay: 2.5
   popularity: auto
+  negatives: 8
+  batches: 8
+  patience: 30
+  check_every: 5
+  averaging: 0.8
+  fusion: add
   layers: 2
+  layer_weights: false
+  pool: mean
   dropout: 0.0
+  loss: squared_error
 objective:
   name: dissemination
+rerank:
+  model:
+    name: joint
+    dim: 128
+    components: 32
+    rate: 0.03
+    decay: 1.6
+    popularity: auto
+    negatives: 32
+    batches: 8
+    patience: 8
+    check_every: 2
+    averaging: 0.75
+    layers: 3
+    link_weight: 1.0
+    link_loss: 1.0
+    link_negatives: 8
+    temperature: auto
+  name: lambda1
+  points: 8
+  candidates: 150
+  hubs: 30
+  max_cost: 0.2
+  cap: null
 derived:
-  trained:
+  train:
   - diffnet_plain
   - diffnet_alpha-3
   - diffnet_alpha-2
@@ -102,8 +133,32 @@ derived:
   - diffnet_alpha1
   - diffnet_alpha2
   - diffnet_alpha3
-  untrained:
+  train_second:
+  - joint_plain
+  rerank:
+  - joint_plain
+  expand:
+  - diffnet_plain
+  - diffnet_alpha-3
+  - diffnet_alpha-2
+  - diffnet_alpha-1
+  - diffnet_alpha0
+  - diffnet_alpha1
+  - diffnet_alpha2
+  - diffnet_alpha3
+  - joint_plain
+  expand_reranked:
+  - joint_lambda1_1
+  - joint_lambda1_2
+  - joint_lambda1_3
+  - joint_lambda1_4
+  - joint_lambda1_5
+  - joint_lambda1_6
+  - joint_lambda1_7
+  - joint_lambda1_8
+  expand_untrained:
   - popular
   - random
-  conf_digest: conf-e58fb7cdde11c030
-  values_digest: values-facd7e2186ceb2af
+  second_model: model-f8800f2005872355
+  conf_digest: conf-fdedb657ad5d0f16
+  values_digest: values-49f3d4f43d622b33

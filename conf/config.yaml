@@ -4,6 +4,7 @@ defaults:
   - dataset: demo
   - model: diffnet
   - objective: dissemination
+  - rerank: lambda1
   - experiment: null
 
 alpha: 1.0
@@ -34,6 +35,8 @@ dataset:
     item_id: null
     item_name: null
     item_text: null
+    rank: null
+    score: null
     day_first: null
 
 split:
@@ -54,19 +57,15 @@ features:
   items: null
 
 train:
-  negatives: 8
-  batches: 8
   max_epochs: 200
-  patience: 30
-  check_every: 5
-  averaging: 0.8
+  early_stopping: true
 
 evaluation:
   n: 10
   sampled_items: 1000
 
 choose:
-  by: lambda1
+  by: auto
   keep_ndcg: 0.95
   keep_coverage: 0.8
   point: null

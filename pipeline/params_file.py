@@ -14,17 +14,26 @@ from stepout import digests
 from stepout.atomic import replacing
 from stepout.config import checked
 from stepout.errors import SettingsError, plain_failures
-from stepout.points import all_points, trained_points
+from stepout.points import all_points, points_to_rerank, trained_points
 
 PARAMS, CONF = Path("params.yaml"), Path("conf")
 
 
 def derived(values: dict[str, Any]) -> dict[str, Any]:
     settings = checked(values)
-    trained = trained_points(settings)
+    points, trained = all_points(settings), trained_points(settings)
+    stages = {
+        "train": [point for point in trained if point.model == settings.model.name],
+        "train_second": [point for point in trained if point.model != settings.model.name],
+        "rerank": points_to_rerank(settings),
+        "expand": trained,
+        "expand_reranked": [point for point in points if point.rerank],
+        "expand_untrained": [point for point in points if point.objective is None],
+    }
     return {
-        "trained": [point.name for point in trained],
-        "untrained": [point.name for point in all_points(settings) if point not in trained],
+        **{stage: [point.name for point in members] for stage, members in stages.items()},
+        # rerank.model may be a bare name, behind which DVC would not see a change.
+        "second_model": "model-" + digests.of_values(settings.rerank.model.model_dump()),
         "conf_digest": "conf-" + digests.of_tree(CONF, "*.yaml"),
         "values_digest": "values-" + digests.of_values(values),
     }

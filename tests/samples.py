@@ -18,9 +18,16 @@ from stepout.config import checked
 from stepout.data.network import Network
 
 ROOT = Path(__file__).parents[1]
-QUICK = ["train.max_epochs=20", "train.batches=4", "sweep=[3]", "tracking.enabled=false"]
+QUICK = [
+    "train.max_epochs=20",
+    "model.batches=4",
+    "sweep=[3]",
+    "rerank.points=2",
+    "tracking.enabled=false",
+]
 SMALL = [
     *QUICK,
+    "rerank.model.temperature=0.2",
     "dataset.synthetic.users=300",
     "dataset.synthetic.items=400",
     "dataset.synthetic.reviews=5000",

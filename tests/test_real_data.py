@@ -9,7 +9,7 @@ from samples import settings_with
 from stepout.data import sources
 from stepout.data.clean import clean
 
-QUIET = ["experiment=quick", "tracking.enabled=false"]
+QUIET = ["experiment=quick", "rerank=none", "tracking.enabled=false"]
 BROUGHT = {
     "yelp-town": ("reviews.csv", "friendships.csv", (2949, 160, 4094, 1779)),
     "filmtrust": ("ratings.txt", "trust.txt", (1642, 2071, 35_494, 1309)),

@@ -1,4 +1,6 @@
 # @package _global_
-# The plain model alone.
+# One training: the plain model, which is also the one that is re-ranked.
 alpha: null
 sweep: []
+rerank:
+  model: ${model.name}

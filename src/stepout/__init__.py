@@ -11,14 +11,21 @@ from typing import TYPE_CHECKING, Any
 from stepout.errors import StepoutError
 
 if TYPE_CHECKING:
+    from stepout.api.auditing import audit
     from stepout.api.results import Run, load
-    from stepout.api.running import run
+    from stepout.api.running import rerank, run
 
 __version__ = "0.1.0"
-__all__ = ["Run", "StepoutError", "load", "run"]
+__all__ = ["Run", "StepoutError", "audit", "load", "rerank", "run"]
 
 # Imported on first use, so that `stepout --help` and serving never wait for torch.
-_HOMES = {"Run": "results", "load": "results", "run": "running"}
+_HOMES = {
+    "Run": "results",
+    "load": "results",
+    "run": "running",
+    "rerank": "running",
+    "audit": "auditing",
+}
 
 
 def __getattr__(name: str) -> Any:

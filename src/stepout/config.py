@@ -1,8 +1,12 @@
 """The type and range of every setting. Their default values are in conf/."""
 
+from functools import reduce
+from importlib.resources import files
+from operator import getitem
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from stepout.errors import SettingsError
@@ -56,6 +60,8 @@ class ColumnSettings(Section):
     item_id: Column = None
     item_name: Column = None
     item_text: Column = None
+    rank: Column = None
+    score: Column = None
     day_first: bool | None = None
 
 
@@ -77,6 +83,8 @@ class DatasetSettings(Section):
     items: Location | None = None
     valid: Location | None = None
     test: Location | None = None
+    candidates: Location | None = None
+    """Set by `stepout rerank` and `stepout audit`."""
 
     @property
     def is_synthetic(self) -> bool:
@@ -109,27 +117,86 @@ class ModelSettings(Section):
     dim: Annotated[int, Field(ge=1, le=4096)]
     components: Count
     rate: Positive
-    decay: NotNegative | Literal["auto"]
+    decay: NotNegative
     popularity: NotNegative | Literal["auto"]
+    negatives: Count
+    batches: Count
+    patience: Count
+    check_every: Count
+    averaging: Annotated[float, Field(ge=0, lt=1)]
+
+
+Loss = Literal["squared_error", "cross_entropy"]
+Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 
 class DiffNetSettings(ModelSettings):
     name: Literal["diffnet"]
+    fusion: Literal["add", "concatenate"]
     layers: Count
-    dropout: Annotated[float, Field(ge=0, lt=1)]
+    layer_weights: bool
+    pool: Literal["mean", "max"]
+    dropout: Dropout
+    loss: Loss
+
+
+class SvdppSettings(ModelSettings):
+    name: Literal["svdpp"]
+    mean: float
+    loss: Loss
+
+
+class PinSageSettings(ModelSettings):
+    name: Literal["pinsage"]
+    walks: Count
+    walk_length: Count
+    neighbours: Count
+    layers: Count
+    margin: Positive
+    dropout: Dropout
+
+
+class JointSettings(ModelSettings):
+    name: Literal["joint"]
+    layers: Count
+    link_weight: Positive
+    link_loss: NotNegative
+    link_negatives: Count
+    temperature: Positive | Literal["auto"]
+
+
+def _model_defaults(model: Any) -> Any:
+    """A bare name stands for that model's file in conf/."""
+    if not isinstance(model, str):
+        return model
+    file = files("stepout.conf") / "model" / f"{model}.yaml"
+    return yaml.safe_load(file.read_text()) if file.is_file() else {"name": model}
+
+
+AnyModel = Annotated[
+    DiffNetSettings | SvdppSettings | PinSageSettings | JointSettings,
+    Field(discriminator="name"),
+    BeforeValidator(_model_defaults),
+]
+
+
+class RerankSettings(Section):
+    name: Literal["lambda1", "reach", "bridge", "none"]
+    model: AnyModel
+    points: Annotated[int, Field(ge=1, le=50)]
+    candidates: Count
+    hubs: Natural
+    max_cost: Annotated[float, Field(gt=0, lt=1)]
+    cap: Annotated[float, Field(gt=0, le=1)] | None
 
 
 class ObjectiveSettings(Section):
-    name: Literal["dissemination"]
+    name: Literal["dissemination", "as_printed"]
 
 
 class TrainSettings(Section):
-    negatives: Count
-    batches: Count
     max_epochs: Count
-    patience: Count | None
-    check_every: Count
-    averaging: Annotated[float, Field(ge=0, lt=1)]
+    early_stopping: bool
 
 
 class EvaluationSettings(Section):
@@ -138,7 +205,7 @@ class EvaluationSettings(Section):
 
 
 class ChoiceSettings(Section):
-    by: Literal["lambda1", "reach", "cross_community"]
+    by: Literal["auto", "lambda1", "reach", "cross_community"]
     keep_ndcg: Share
     keep_coverage: Share
     point: str | None
@@ -158,7 +225,8 @@ class Settings(Section):
     dataset: DatasetSettings
     split: SplitSettings
     features: FeatureSettings
-    model: DiffNetSettings
+    model: AnyModel
+    rerank: RerankSettings
     objective: ObjectiveSettings
     train: TrainSettings
     evaluation: EvaluationSettings
@@ -177,6 +245,26 @@ class Settings(Section):
             )
         return self
 
+    @model_validator(mode="after")
+    def _has_one_model_of_each_name(self) -> Self:
+        other = self.rerank.model
+        if (
+            other.name == self.model.name
+            and other != self.model
+            and (other.model_dump() != _model_defaults(other.name))
+        ):
+            raise ValueError(
+                f"model={other.name} is re-ranked itself, so set model.* and not rerank.model.*"
+            )
+        return self
+
+    @property
+    def pursued(self) -> str:
+        """The metric by which a point is chosen."""
+        if self.choose.by != "auto":
+            return self.choose.by
+        return {"reach": "reach", "bridge": "cross_community"}.get(self.rerank.name, "lambda1")
+
     def paths(self) -> dict[str, Path]:
         """The files and folders that the user gave, by setting."""
         sections = {"dataset": self.dataset, "features": self.features}
@@ -187,9 +275,13 @@ class Settings(Section):
             if isinstance(value, Path)
         }
 
-    def values(self, *keys: str) -> dict[str, Any]:
-        """These top-level settings, or all, as plain values."""
-        return self.model_dump(mode="json", include=set(keys) or None)
+    def values(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def some_values(self, *keys: str) -> dict[str, Any]:
+        """Of these settings, by dotted key."""
+        values = self.values()
+        return {key: reduce(getitem, key.split("."), values) for key in keys}
 
 
 def checked(values: dict[str, Any]) -> Settings:

@@ -19,6 +19,7 @@ class Folder:
         self.links = root / "clean/links.npz"
         self.dislikes = root / "clean/dislikes.npz"
         self.excluded = root / "clean/excluded.parquet"
+        self.candidates = root / "clean/candidates.npz"
         self.clean_facts = root / "clean/facts.json"
 
         self.train = root / "split/train.npz"
@@ -33,7 +34,9 @@ class Folder:
         self.front = root / "front.csv"
         self.summary = root / "summary.json"
         self.figure = root / "pareto.png"
-        self.choice = root / "choice.json"
+        self.choice = root / "served/choice.json"
+        self.serving = root / "served/serving.json"
+        self.report = root / "report.html"
 
         self.served_model = root / "served/model.npz"
         self.barred = root / "served/barred.npz"
@@ -47,13 +50,16 @@ class Folder:
     def training(self, point: str) -> Path:
         return self.root / f"training/{point}.json"
 
+    def reranked(self, point: str) -> Path:
+        return self.root / f"reranked/{point}.npz"
+
     def lists(self, point: str) -> Path:
         return self.root / f"lists/{point}.parquet"
 
     def metrics(self, point: str) -> Path:
         return self.root / f"metrics/{point}.json"
 
-    def per_user(self, point: str) -> Path:
+    def details(self, point: str) -> Path:
         return self.root / f"metrics/{point}.npz"
 
     def timing(self, step: str, point: str | None = None) -> Path:

@@ -10,6 +10,7 @@ from stepout.folder import Folder
 from stepout.manifest import read_settings
 
 _LOCK, _WORK, _READY, _OLD = (f".stepout-{name}" for name in ("lock", "work", "ready", "old"))
+_GONE = ".gone"
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
 
@@ -21,9 +22,16 @@ def staged(out: Path) -> Iterator[Path]:
     with _locked(out, wait=0):
         _move_in(out)
         (out / _WORK).mkdir(exist_ok=True)
+        for mark in (out / _WORK).glob(f"*{_GONE}"):
+            mark.unlink()
         yield out / _WORK
         (out / _WORK).rename(out / _READY)  # from here on, the new run is the run
         _move_in(out)
+
+
+def retire(work: Path, name: str) -> None:
+    """Mark a file or folder of the last run, which the new one lacks, to go when that moves in."""
+    (work / f"{name}{_GONE}").touch()
 
 
 def settle(out: Path) -> None:
@@ -72,10 +80,11 @@ def _move_in(out: Path) -> None:
     if ready.exists():
         old.mkdir(exist_ok=True)
         for entry in sorted(ready.iterdir(), key=lambda path: path == Folder(ready).manifest):
-            target = out / entry.name
-            if target.is_dir():
-                target.rename(old / entry.name)
-            entry.replace(target)
+            target = out / entry.name.removesuffix(_GONE)
+            retired = entry.suffix == _GONE
+            if target.is_dir() or (retired and target.exists()):
+                target.rename(old / target.name)
+            entry.replace(old / entry.name if retired else target)
         ready.rmdir()
     if old.exists():
         shutil.rmtree(old)

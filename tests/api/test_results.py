@@ -15,7 +15,9 @@ from stepout.errors import InputError, RunFolderError, SettingsError, UnknownIdE
 
 @pytest.fixture(scope="module")
 def run(town, tmp_path_factory):
-    return stepout.run(**town, out=tmp_path_factory.mktemp("results") / "run", overrides=QUICK)
+    return stepout.run(
+        **town, out=tmp_path_factory.mktemp("results") / "run", overrides=[*QUICK, "rerank=none"]
+    )
 
 
 @pytest.mark.parametrize("point", [None, "diffnet_alpha3", "popular", "random"])

@@ -10,7 +10,7 @@ import stepout
 from samples import QUICK, SMALL, pairs, town_frames, write_town
 from stepout.errors import InputError, SettingsError
 
-ONE = [*QUICK, "experiment=quick", "sweep=[]"]
+ONE = [*QUICK, "experiment=quick", "sweep=[]", "rerank=none"]
 
 
 def test_two_clean_runs_give_the_same_front_and_lambda1_rises(demo_run):
@@ -111,6 +111,30 @@ def test_like_trains_only_the_chosen_point_with_its_settings(town, tmp_path):
         stepout.run(town["interactions"], like="run", out="next")
 
 
+def test_the_default_run_has_two_curves_and_serves_within_the_cap(demo_run):
+    front, cap = demo_run.front, demo_run.summary["cap"]
+    plain, reranked = front.filter(point="joint_plain"), front.filter(rerank="lambda1")
+    assert cap == pytest.approx(plain["max_exposure"].item())
+    assert reranked["lambda1"].min() > plain["lambda1"].item()
+    assert reranked["hr_sampled"].is_null().all()
+    assert (reranked["ndcg_change_low"] < reranked["ndcg_change_high"]).all()
+    assert (
+        front.filter(pl.col("chosen") | pl.col("rerank").is_not_null())["max_exposure"].max()
+        <= cap + 1e-7
+    )
+    served = demo_run.recommend()
+    assert len(served) == 10 * demo_run.summary["users"]
+    assert served["item"].value_counts()["count"].max() <= round(cap * demo_run.summary["users"])
+
+
+def test_like_follows_a_reranked_choice(town):
+    settings = [*QUICK, "rerank=bridge", "rerank.model=svdpp", "choose.point=svdpp_bridge_2"]
+    last = stepout.run(**town, out="run", overrides=settings)
+    this = stepout.run(**town, like=last, out="next")
+    assert this.front["point"].to_list() == ["svdpp_plain", "svdpp_bridge_2", "popular", "random"]
+    assert this.recommend().equals(last.recommend())
+
+
 def test_repeats_give_a_row_per_seed_and_serve_the_first(town):
     front = stepout.run(**town, out="run", overrides=ONE, repeats=2, seed=5).front
     rows = front.filter(pl.col("model") == "diffnet").select("point", "seed", "pareto", "chosen")
@@ -150,6 +174,8 @@ def test_a_dump_is_read_from_a_folder_or_an_archive(demo_run):
         (["dataset=netflix"], "Choose from: demo"),
         (["dataset=yelp_open"], r"dataset\.path=DIR"),
         (["choose.point=best"], "not one of this run's points: diffnet_plain"),
+        (["model=joint", "rerank.model.dim=8"], r"set model\.\*"),
+        (["rerank.model=als"], "als"),
         (["alpha"], "key=value"),
     ],
 )

@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import ndcg_score
 
 from samples import masks, sparse
+from stepout.graph.base import BaseGraph
 from stepout.metrics import exposure
 from stepout.metrics.accuracy import list_accuracy, sampled_accuracy
-from stepout.metrics.dissemination import BaseGraph, cross_community, spread
+from stepout.metrics.dissemination import cross_community, spread
 from stepout.models.vectors import Vectors
 from stepout.ranking.top_n import top_n
 
@@ -54,7 +55,7 @@ def test_exposure_matches_its_definitions(shown):
 def test_spread_and_crossing_of_a_known_graph():
     # Two users, each with an item of their own. A third user and item have no edges.
     train = sparse(np.diag([1, 1, 0]))
-    base = BaseGraph(sparse(np.zeros((3, 3))), train, 1.0, np.array([0, 1, -1, 0, 1, -1]))
+    base = BaseGraph(sparse(np.zeros((3, 3))), train, 1.0, None, np.array([0, 1, -1, 0, 1, -1]))
     assert spread(base, sparse(np.zeros((3, 3)))) == {"lambda1": 1, "reach": 0}
     everything = sparse(np.ones((3, 3)))
     assert spread(base, everything) == pytest.approx({"lambda1": 3, "reach": 2 / 3})

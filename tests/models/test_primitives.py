@@ -16,14 +16,19 @@ def test_values_and_gradients_match_dense_torch(compiled, mask, width):
     dense = torch.tensor(mask) * (1 + torch.rand(mask.shape))
     matrix = Matrix(sparse(dense.numpy()), Backend(torch.device("cpu"), compiled))
     left, right = (torch.randn(rows, width, requires_grad=True) for rows in mask.shape)
+    largest = right.where(dense[:, :, None] > 0, -torch.inf).amax(1)
     cases = [
         (matrix @ right, dense @ right, [right]),
+        (matrix.added_to(left, right), left + dense @ right, [left, right]),
+        (matrix.backend.unit_rows(left), left / left.norm(dim=1, keepdim=True), [left]),
+        (matrix.largest(right), largest.where(largest.isfinite(), 0), [right]),
         (matrix.dots(left, right), (left @ right.T)[torch.tensor(mask)], [left, right]),
     ]
     for ours, theirs, inputs in cases:
         slope = torch.randn_like(theirs)
         found, expected = (
-            (value, *torch.autograd.grad(value, inputs, slope)) for value in (ours, theirs)
+            (value, *torch.autograd.grad(value, inputs, slope, retain_graph=True))
+            for value in (ours, theirs)
         )
         torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 

@@ -1,33 +1,20 @@
 """The pipeline as a user drives it, in a copy of the checkout. Each test goes on from the last."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import polars as pl
 import pytest
 
 import stepout
-from samples import ROOT, SMALL
+from checkout import copy_of_checkout, sh
+from samples import SMALL
 
 SETTINGS = [*(override for override in SMALL if "sweep" not in override), "sweep=[2]", "alpha=2"]
-ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-
-
-def sh(folder, *command, fails=False):
-    done = subprocess.run(
-        command, cwd=folder, env=os.environ | ENVIRONMENT, capture_output=True, text=True
-    )
-    assert bool(done.returncode) == fails, done.stdout + done.stderr
-    return done.stdout + done.stderr
 
 
 def trained(output):
-    return re.findall(r"Running stage '(train@.+|refit)'", output)
+    return re.findall(r"Running stage '(train.*|refit)'", output)
 
 
 def experiment(*more):
@@ -36,24 +23,7 @@ def experiment(*more):
 
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clone")
-    for name in ("src", "conf", "pipeline"):
-        shutil.copytree(ROOT / name, folder / name)
-    (folder / ".dvc").mkdir()
-    for name in (
-        "dvc.yaml",
-        "params.yaml",
-        ".gitignore",
-        ".dvcignore",
-        ".dvc/config",
-        ".dvc/.gitignore",
-    ):
-        shutil.copy(ROOT / name, folder / name)
-    sh(folder, "git", "init")
-    for key, value in (("name", "stepout tests"), ("email", "tests@example.invalid")):
-        sh(folder, "git", "config", f"user.{key}", value)
-    sh(folder, "git", "add", ".")
-    sh(folder, "git", "commit", "--no-gpg-sign", "-m", "Start")
+    folder = copy_of_checkout(tmp_path_factory.mktemp("clone"))
     sh(folder, "dvc", "repro", "check")  # the committed params.yaml is current
     sh(folder, *experiment())
     return folder

@@ -17,14 +17,17 @@ PLUMBING = (
     "arrays atomic config digests errors folder progress data.limits steps.execution steps.threads"
 )
 IMPORTED_UNUSED = {
-    "steps.store": ["models.baselines", "points", "models.vectors"],
-    "metrics.accuracy": ["ranking.top_n"],
+    "steps.store": ["points", "models.vectors", "graph.base", "ranking.lists"],
+    "metrics.accuracy": ["ranking.lists"],
 }
+DERIVED = yaml.safe_load((ROOT / "params.yaml").read_text())["derived"]
 
 
 def stage_of(step):
-    name = "expand_untrained" if step.name == "expand" and not step.point.objective else step.name
-    return STAGES[name].get("do", STAGES[name])
+    if step.point is None:
+        return STAGES[step.name]
+    names = (name for name in STAGES if name.startswith(step.name))
+    return next(STAGES[name]["do"] for name in names if step.point.name in DERIVED[name])
 
 
 def paths(entries, step):

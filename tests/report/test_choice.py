@@ -20,6 +20,8 @@ def curve(accuracy, users=20_000, noise=0.05, seed=0, lambda1=LAMBDA1, coverage=
     }
     groups = pl.DataFrame({"group": NAMES, "lambda1": lambda1}).with_columns(
         model=pl.lit("m"),
+        rerank=pl.lit(None, pl.String),
+        max_exposure=pl.col("lambda1") / 1000,
         objective=pl.Series(["plain"] + ["dissemination"] * 5),
         alpha=pl.Series([None, -2, -1, 0, 1, 2]),
         coverage=coverage,
@@ -28,8 +30,8 @@ def curve(accuracy, users=20_000, noise=0.05, seed=0, lambda1=LAMBDA1, coverage=
     return groups, valid
 
 
-def chosen(data, *overrides):
-    return choose(*data, settings_with(*overrides).choose).point
+def chosen(data, *overrides, by="lambda1", cap=None):
+    return choose(*data, settings_with(*overrides).choose, by, cap).point
 
 
 FALLING = 1 - 0.02 * np.arange(6)
@@ -40,7 +42,9 @@ def test_the_highest_lambda1_within_the_tolerances_is_chosen():
     assert chosen(curve(FALLING), "choose.keep_ndcg=0.91") == "d"
     assert chosen(curve(FALLING), "choose.keep_ndcg=1") == "plain"
     assert chosen(curve(FALLING, coverage=pl.Series([0.5, 0.45, 0.3, 0.3, 0.3, 0.3]))) == "a"
-    assert chosen(curve(FALLING), "choose.point=e") == "e"
+    assert chosen(curve(FALLING), "choose.point=e", cap=0.11) == "e"
+    assert chosen(curve(FALLING), cap=0.11) == "a"
+    assert chosen(curve(FALLING), by="reach") == "plain"
 
 
 def test_a_bend_in_the_curve_is_followed():
@@ -69,9 +73,9 @@ def test_the_most_accurate_point_stays_when_the_data_cannot_tell_or_nothing_is_g
 
 def test_warnings_name_a_model_at_popularity_and_an_alpha_without_room():
     groups, valid = curve(FALLING)
-    assert warnings(groups, valid | {"popular": valid["plain"] / 2}) == []
+    assert warnings(groups, valid | {"popular": valid["plain"] / 2}, "lambda1") == []
     groups, valid = curve(FALLING, lambda1=100 + np.arange(6) / 10)
-    weak, stuck = warnings(groups, valid | {"popular": valid["plain"]})
+    weak, stuck = warnings(groups, valid | {"popular": valid["plain"]}, "lambda1")
     assert "no better than popularity" in weak
     assert "no room to move λ₁" in stuck
 

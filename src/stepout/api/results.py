@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -15,14 +15,16 @@ from stepout.data.vocabulary import Vocabulary
 from stepout.errors import InputError, SettingsError, UnknownIdError
 from stepout.folder import Folder
 from stepout.manifest import read_settings
-from stepout.models.vectors import Vectors
 from stepout.points import Point, named
 from stepout.report import front
 from stepout.staging import settle
-from stepout.steps.catalogue import Catalogue, scan
+from stepout.steps.catalogue import Catalogue, closed_items, scan
+
+if TYPE_CHECKING:
+    from stepout.ranking.lists import Lists
+    from stepout.steps.scoring import Scores
 
 Id = str | int
-_PAIRS_AT_ONCE = 65_536
 
 
 def load(path: str | PathLike[str]) -> "Run":
@@ -61,25 +63,19 @@ class Run:
         """user, item, rank, score, and name where names are known, for `users` or for everyone.
 
         Without a `point`, the served model ranks. With one, that point's model does, as it was
-        evaluated. No list holds an item that its user has or dislikes, or that is excluded.
+        evaluated. No list holds an item that its user has or dislikes, or that is excluded. A
+        re-ranked point has stored lists, which are no longer than the run's N.
         """
         if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
             raise SettingsError(f"n must be a whole number of at least 1, and {n!r} is not.")
         run = self._current()
         ids = None if users is None else _as_ids(users).unique(maintain_order=True)
         numbers = None if ids is None else _numbers(ids, run.catalogue.users, "user")
-        if point is None and n <= run.settings["evaluation"]["n"]:
-            stored = scan(run.folder.recommendations).filter(pl.col("rank") <= n)
-            if ids is not None:
-                stored = stored.filter(pl.col("user").is_in(ids.implode()))
-                stored = pl.LazyFrame({"user": ids}).join(
-                    stored, "user", maintain_order="left_right"
-                )
-            return stored.collect()
-        from stepout.steps.serve import servable
-
-        lists = servable(run.folder, run.vectors(point), int(n), numbers)
-        return run.catalogue.table(lists, with_names=True)
+        if point is None:
+            chosen = run.point(None)
+            if chosen.rerank or n <= run.settings["evaluation"]["n"]:
+                return _stored(run.folder.recommendations, ids, n)
+        return run.catalogue.table(run.lists(point, int(n), numbers), with_names=True)
 
     def score(
         self, users: Id | Iterable[Id], items: Id | Iterable[Id], point: str | None = None
@@ -93,11 +89,9 @@ class Run:
                 f"score takes pairs, and got {len(rows)} users for {len(columns)} items."
             )
         rows, columns = np.broadcast_arrays(rows, columns)
-        vectors, scores = run.vectors(point), np.empty(len(rows), np.float32)
-        for start in range(0, len(rows), _PAIRS_AT_ONCE):
-            block = slice(start, start + _PAIRS_AT_ONCE)
-            scores[block] = np.vecdot(vectors.users[rows[block]], vectors.items[columns[block]])
-        return scores
+        from stepout.steps.scoring import scores_of_pairs
+
+        return scores_of_pairs(run.scores(point), rows, columns, run.catalogue.shape)
 
     def _current(self) -> "_Contents":
         settle(self.path)
@@ -112,7 +106,7 @@ class _Contents:
     def __init__(self, folder: Folder) -> None:
         self.folder, self.stamp = folder, _stamp(folder)
         self.settings = read_settings(folder)
-        self._vectors: dict[str | None, Vectors] = {}
+        self._scores: dict[str | None, Scores] = {}
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -122,19 +116,43 @@ class _Contents:
     def front(self) -> pl.DataFrame:
         return front.read(self.folder.front.read_bytes())
 
-    def point(self, name: str) -> Point:
-        return named(front.points(self.front), name)
-
-    def vectors(self, point: str | None) -> Vectors:
-        from stepout.steps.store import load_vectors, point_vectors
-
-        if point not in self._vectors:
-            self._vectors[point] = (
-                load_vectors(self.folder.served_model)
-                if point is None
-                else point_vectors(self.folder, self.point(point))
+    def point(self, name: str | None) -> Point:
+        """By default, the chosen one."""
+        if name is None and not self.front["chosen"].any():
+            raise SettingsError(
+                f"{self.folder.root} has no chosen point, for it had no validation part. "
+                f"Name one of: {', '.join(self.front['point'])}."
             )
-        return self._vectors[point]
+        return named(front.points(self.front), name or self.front.filter("chosen")["point"][0])
+
+    def scores(self, name: str | None) -> "Scores":
+        """By default, the served ones."""
+        from stepout.steps.scoring import point_scores, served_scores
+
+        if name not in self._scores:
+            given = self.settings["dataset"].get("candidates") is not None
+            self._scores[name] = (
+                served_scores(self.folder, given)
+                if name is None
+                else point_scores(self.folder, self.point(name))
+            )
+        return self._scores[name]
+
+    def lists(self, name: str | None, n: int, users: Ints | None) -> "Lists":
+        from stepout.steps.scoring import ranked
+        from stepout.steps.store import load_matrix, load_reranked
+
+        point = self.point(name)
+        scores = load_reranked(self.folder, point, "lists") if point.rerank else self.scores(name)
+        return ranked(scores, load_matrix(self.folder.barred), n, users, closed_items(self.folder))
+
+
+def _stored(path: Path, users: pl.Series | None, n: int) -> pl.DataFrame:
+    lists = scan(path).filter(pl.col("rank") <= n)
+    if users is not None:
+        lists = lists.filter(pl.col("user").is_in(users.implode()))
+        lists = pl.LazyFrame({"user": users}).join(lists, "user", maintain_order="left_right")
+    return lists.collect()
 
 
 def _stamp(folder: Folder) -> int | None:

@@ -35,16 +35,41 @@ def run(
     as keywords, as in `sweep=[0, 3], model={"dim": 64}`. With `like`, only that run's chosen point
     is trained, with its settings.
     """
-    result = start(
-        {"interactions": interactions, "links": links, "items": items}
-        | {"valid": valid, "test": test, "exclude": exclude},
-        Path(out),
-        like.path if isinstance(like, Run) else like,
-        [
-            *([overrides] if isinstance(overrides, str) else overrides),
-            *(as_override(key, value) for key, value in flattened(settings).items()),
-        ],
-    )
+    tables = {"interactions": interactions, "links": links, "items": items}
+    tables |= {"valid": valid, "test": test, "exclude": exclude}
+    last = like.path if isinstance(like, Run) else like
+    return _warned(start(tables, Path(out), last, _overrides(overrides, settings)))
+
+
+def rerank(
+    interactions: Source,
+    links: "Source | None" = None,
+    *,
+    candidates: Source,
+    out: str | PathLike[str],
+    items: "Source | None" = None,
+    valid: "Source | None" = None,
+    test: "Source | None" = None,
+    exclude: "Source | None" = None,
+    overrides: Iterable[str] = (),
+    **settings: Any,
+) -> Run:
+    """Draw a front from another system's scored candidates, which it made from `interactions`.
+
+    The scores may be on any scale. Without `valid`, no point is chosen, unless `choose.point`
+    names one. The rest is as in `run`.
+    """
+    tables = {"interactions": interactions, "links": links, "candidates": candidates}
+    tables |= {"items": items, "valid": valid, "test": test, "exclude": exclude}
+    return _warned(start(tables, Path(out), None, _overrides(overrides, settings)))
+
+
+def _overrides(overrides: Iterable[str], settings: dict[str, Any]) -> list[str]:
+    words = [overrides] if isinstance(overrides, str) else list(overrides)
+    return words + [as_override(key, value) for key, value in flattened(settings).items()]
+
+
+def _warned(result: Run) -> Run:
     for warning in result.summary["warnings"]:
         say(f"Warning: {warning}")
     return result

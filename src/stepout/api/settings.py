@@ -7,7 +7,7 @@ from stepout.api.results import Run
 from stepout.compose import composed, flattened
 from stepout.config import Settings, checked
 from stepout.errors import SettingsError
-from stepout.points import trained_points
+from stepout.points import all_points
 from stepout.report import front
 
 _INPUTS = ("interactions", "links", "items", "valid", "test", "exclude", "path")
@@ -24,14 +24,15 @@ def settings_for(paths: dict[str, Path], overrides: list[str], last: Run | None)
             paths["path"] = paths.pop("interactions")
         overrides = [f"dataset={'yelp_open' if 'path' in paths else 'files'}", *overrides]
     values = composed(overrides) if last is None else _like(last, overrides)
-    if unusable := [role for role in paths if role not in values["dataset"]]:
+    own_files = values["dataset"]["reader"] == "files"
+    if unusable := [role for role in paths if role not in ("path", "exclude") and not own_files]:
         raise SettingsError(
             f"A table of {unusable[0]} goes with a table of interactions, "
             f"not with the data set {values['dataset']['name']}."
         )
     values["dataset"] |= paths
     settings = checked(values)
-    trained_points(settings)  # refuses a name that is no point
+    all_points(settings)  # refuses a name that is no point
     if last is not None:
         _require_same_inputs(settings, last)
     return settings
@@ -44,8 +45,13 @@ def _is_yelp_dump(path: Path) -> bool:
 def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
     """The last run's settings, cut down to its chosen point, without its files."""
     was = last.settings
+    if was["dataset"]["candidates"] is not None:
+        raise SettingsError(
+            f"{last.path} re-ranked another system's lists, and has no model to train."
+        )
     point = next(p for p in front.points(last.front) if p.name == last.summary["chosen"])
-    groups = [f"{group}={was[group]['name']}" for group in ("model", "objective")]
+    groups = [f"{group}={was[group]['name']}" for group in ("model", "objective", "rerank")]
+    groups.append(f"model@rerank.model={was['rerank']['model']['name']}")
     if not any(override.startswith("dataset=") for override in overrides):
         groups.append(f"dataset={was['dataset']['name']}")
     kept = {

@@ -1,21 +1,26 @@
 """What each command does."""
 
 import io
+import json
 import sys
 from argparse import Namespace
 from pathlib import Path
 
-_TABLES = ("interactions", "links", "items", "valid", "test", "exclude")
+_TABLES = ("interactions", "links", "items", "valid", "test", "exclude", "candidates")
 
 
 def run(args: Namespace) -> None:
     from stepout.api.running import start
     from stepout.report.closing import closing
 
-    tables = {role: getattr(args, role) for role in _TABLES}
-    result = start(tables, args.out, args.like, args.settings)
+    tables = {role: getattr(args, role, None) for role in _TABLES}
+    result = start(tables, args.out, getattr(args, "like", None), args.settings)
+    lists = "recommendations.csv" if result.summary["chosen"] else "lists/"
     print(f"\n{closing(result.front, result.summary)}")
-    print(f"\nIn {args.out}: recommendations.csv, front.csv, pareto.png and summary.json.")
+    print(f"\nIn {args.out}: report.html, {lists}, front.csv, pareto.png and summary.json.")
+
+
+rerank = run
 
 
 def recommend(args: Namespace) -> None:
@@ -25,6 +30,41 @@ def recommend(args: Namespace) -> None:
     text = io.BytesIO()
     write_csv(load(args.run).recommend(args.user, args.n, args.point), text)
     sys.stdout.buffer.write(text.getbuffer())
+
+
+def audit(args: Namespace) -> None:
+    from stepout.api.auditing import audit
+    from stepout.report.closing import aligned
+
+    table = audit(
+        args.interactions,
+        args.links,
+        lists=args.lists,
+        test=args.test,
+        n=args.n,
+        overrides=args.settings,
+    )
+    rows = {row.pop("point"): row for row in table.to_dicts()}
+    if args.json:
+        print(json.dumps(rows.pop("lists") | rows, indent=2))
+        return
+    names = [name for name, value in rows["lists"].items() if value is not None]
+    cells = [[name, *(f"{row[name]:.4g}" for row in rows.values()), ""] for name in names]
+    print("\n".join(aligned([["", *rows, ""], *cells])))
+
+
+def graph(args: Namespace) -> None:
+    from stepout.study.command import printed, study_file
+
+    found = study_file(
+        args.edges,
+        args.add,
+        args.recompute,
+        args.tau if args.sis else None,
+        args.out,
+        args.settings,
+    )
+    print(json.dumps(found, indent=2) if args.json else printed(found))
 
 
 def ui(args: Namespace) -> None:

@@ -17,6 +17,9 @@ examples:
   stepout run --out RUN dataset=lastfm alpha=2
   stepout run --like RUN --interactions reviews.csv --links friends.csv --out NEXT
   stepout recommend RUN --user 42 -n 5
+  stepout audit --interactions train.csv --links friends.csv --lists lists.csv --test test.csv
+  stepout rerank --interactions train.csv --links friends.csv --candidates scores.csv --out RUN
+  stepout graph edges.txt --add 100 --sis --out STUDY
   stepout ui                                 the runs in MLflow
 """
 _FORMATS = "Tables may be CSV or other delimited text, JSON Lines (both also .gz), Parquet or xlsx."
@@ -41,19 +44,59 @@ def _parser() -> argparse.ArgumentParser:
     run = command("run", "draw a front, choose a point and write its recommendations", _FORMATS)
     table(run, "interactions", "who has which item; or the folder of a raw Yelp dump")
     table(run, "links", "who is friends with whom")
-    table(run, "items", "names and descriptions of the items")
     table(run, "valid", "your own validation part")
     table(run, "test", "your own test part; --interactions is then the training part")
-    table(run, "exclude", "items, or user-item pairs, that must never be served")
     run.add_argument("--like", type=Path, metavar="LAST_RUN", help="train only its chosen point")
-    run.add_argument("--out", type=Path, metavar="RUN", required=True, help="the folder to write")
-    run.add_argument("settings", nargs="*", metavar="key=value", help="as in model.dim=64")
 
     recommend = command("recommend", "print a run's recommendations as CSV")
     recommend.add_argument("run", type=Path, metavar="RUN")
     recommend.add_argument("--user", action="append", metavar="ID", help="repeatable; default: all")
     recommend.add_argument("-n", type=int, default=10, help="items per user (default: 10)")
     recommend.add_argument("--point", metavar="NAME", help="a point of front.csv, as evaluated")
+
+    audit = command(
+        "audit", "measure any recommender's lists, beside popular and random ones", _FORMATS
+    )
+    rerank = command("rerank", "draw a front from any recommender's scored candidates", _FORMATS)
+    for other in (audit, rerank):
+        table(other, "interactions", "what the recommender learned from", needed=True)
+        table(other, "links", "who is friends with whom")
+        table(other, "test", "held-out interactions, to measure accuracy on")
+    table(
+        audit, "lists", "user, item, and a rank or score unless the rows are in order", needed=True
+    )
+    audit.add_argument("-n", type=int, help="cut the lists to this length")
+    audit.add_argument("--json", action="store_true", help="print JSON")
+    table(rerank, "candidates", "user, item and score; a few hundred a user is best", needed=True)
+    table(rerank, "valid", "other held-out interactions, to choose a point on")
+    for writer in (run, rerank):
+        table(writer, "items", "names and descriptions of the items")
+        table(writer, "exclude", "items, or user-item pairs, that must never be served")
+        writer.add_argument(
+            "--out", type=Path, metavar="RUN", required=True, help="the folder to write"
+        )
+    for settable in (run, audit, rerank):
+        settable.add_argument(
+            "settings", nargs="*", metavar="key=value", help="as in evaluation.n=5"
+        )
+
+    graph = command(
+        "graph", "λ₁ of an edge list, its twins, and the edges that raise it most", _FORMATS
+    )
+    graph.add_argument("edges", type=Path, metavar="EDGES")
+    graph.add_argument("--add", type=int, metavar="K", help="suggest K new edges, by Gelling")
+    graph.add_argument("--recompute", action="store_true", help="recompute z as edges are added")
+    graph.add_argument("--sis", action="store_true", help="simulate SIS on the graph and its twins")
+    graph.add_argument(
+        "--tau", type=float, default=0.05, help="SIS's rate per edge (default: 0.05)"
+    )
+    graph.add_argument(
+        "--out", type=Path, metavar="DIR", help="write the edges and the figures here"
+    )
+    graph.add_argument("--json", action="store_true", help="print JSON")
+    graph.add_argument(
+        "settings", nargs="*", metavar="key=value", help="as in dataset.columns.source=2"
+    )
 
     ui = command("ui", "serve the MLflow UI on this machine, and print the Pareto chart's address")
     ui.add_argument("--port", type=int, help="default: 5000, or any free one")

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from stepout.arrays import Bools
+from stepout.arrays import Bools, Sparse
+from stepout.data.network import indicator, undirected
 from stepout.data.raw import Raw
 from stepout.data.vocabulary import Vocabulary
 from stepout.errors import InputError
@@ -39,7 +40,21 @@ class Clean:
     """user, item."""
     texts: pl.LazyFrame
     """user, item, text. The user is null for an item's own text."""
+    candidates: pl.DataFrame
+    """user, item, score: in the order of the users, and then best first."""
     dropped: dict[str, int]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.users), len(self.items)
+
+    def matrix(self, pairs: pl.DataFrame) -> Sparse:
+        return indicator(pairs["user"].to_numpy(), pairs["item"].to_numpy(), self.shape)
+
+    def link_matrix(self) -> Sparse:
+        return undirected(
+            self.links["source"].to_numpy(), self.links["target"].to_numpy(), len(self.users)
+        )
 
 
 def clean(raw: Raw, min_rating: float | None, k_core: int) -> Clean:
@@ -56,8 +71,9 @@ def clean(raw: Raw, min_rating: float | None, k_core: int) -> Clean:
 
     known = pl.concat([pairs.filter(~_IS_TEST)["user"], links["source"], links["target"]])
     # Users whom only a given test file names come last, so that they shift nobody's number.
-    users = Vocabulary.of(known, then=pairs["user"])
-    items = Vocabulary.of(pairs["item"])
+    listed = _distinct_candidates(raw.candidates, pairs, known, dropped)
+    users = Vocabulary.of(known, then=pl.concat([pairs["user"], listed["user"]]))
+    items = Vocabulary.of(pairs["item"], then=listed["item"])
 
     def numbered(frame: pl.LazyFrame) -> pl.LazyFrame:
         return items.encode(users.encode(frame, "user"), "item")
@@ -80,6 +96,7 @@ def clean(raw: Raw, min_rating: float | None, k_core: int) -> Clean:
         texts=pl.concat([numbered(written.select(*_PAIR, "text")), own_texts]).filter(
             pl.col("text") != ""
         ),
+        candidates=numbered(listed.lazy().with_row_index()).sort("user", "index").collect(),
         dropped=dropped,
     )
 
@@ -153,7 +170,7 @@ def _distinct_links(raw: Raw, users: pl.Series, dropped: dict[str, int]) -> pl.D
         listed = scan.select(pl.len()).collect(engine="streaming").item()
         _count(dropped, "links_to_strangers", listed - len(rows))
     if raw.links_make_users and len(rows):
-        _require_shared_ids(pl.concat([rows["source"], rows["target"]]), users)
+        _require_shared_ids(pl.concat([rows["source"], rows["target"]]), users, "links", "user")
     rows = _keep(rows, _positive("trust"), dropped, "trust_not_positive")
     rows = _keep(rows, pl.col("source") != pl.col("target"), dropped, "self_links")
     links = rows.select(
@@ -163,10 +180,20 @@ def _distinct_links(raw: Raw, users: pl.Series, dropped: dict[str, int]) -> pl.D
     return links
 
 
-def _require_shared_ids(ends: pl.Series, users: pl.Series) -> None:
-    if len(users) and not ends.is_in(users.implode()).any():
+def _distinct_candidates(
+    rows: pl.DataFrame | None, pairs: pl.DataFrame, users: pl.Series, dropped: dict[str, int]
+) -> pl.DataFrame:
+    if rows is None:
+        return pl.DataFrame(schema={"user": pl.String, "item": pl.String, "score": pl.Float64})
+    _require_shared_ids(rows["user"], users, "lists", "user")
+    _require_shared_ids(rows["item"], pairs["item"], "lists", "item")
+    return _keep(rows, pl.struct(_PAIR).is_first_distinct(), dropped, "repeated_list_entries")
+
+
+def _require_shared_ids(ids: pl.Series, known: pl.Series, table: str, kind: str) -> None:
+    if len(known) and not ids.is_in(known.implode()).any():
+        samples = [series.unique().sort().head(3).to_list() for series in (ids, known)]
         raise InputError(
-            "No id in the links is a user with interactions. "
-            f"The links have {ends.unique().sort().head(3).to_list()}, "
-            f"and the interactions have users {users.sort().head(3).to_list()}."
+            f"No {kind} id in the {table} has interactions. "
+            f"The {table} have {samples[0]}, and the interactions have {samples[1]}."
         )

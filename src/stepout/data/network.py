@@ -1,9 +1,10 @@
 """Users, items and their ties as matrices over dense integer ids."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import block_array, csr_array, sparray
 
 from stepout.arrays import Floats, Ints, Sparse
 
@@ -27,6 +28,16 @@ class Network:
     def n_items(self) -> int:
         return self.interactions.shape[1]
 
+    def graph(self, link_weight: float = 1) -> Sparse:
+        """The base graph, in float32."""
+        return adjacency(self.links * link_weight, self.interactions).astype(np.float32)
+
+
+def adjacency(links: Sparse, interactions: Sparse) -> Sparse:
+    """The undirected graph on users, then items."""
+    blocks: list[list[sparray[Any, Any] | None]] = [[links, interactions], [interactions.T, None]]
+    return block_array(blocks, format="csr", dtype=np.float64)
+
 
 def indicator(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Sparse:
     """A float32 matrix with a 1 at each given pair, however often it is given."""
@@ -34,6 +45,10 @@ def indicator(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Sparse:
     matrix = csr_array((np.ones(len(rows), np.float32), pairs), shape=shape)
     matrix.data[:] = 1
     return matrix
+
+
+def undirected(sources: Ints, targets: Ints, nodes: int) -> Sparse:
+    return indicator(np.r_[sources, targets], np.r_[targets, sources], (nodes, nodes))
 
 
 def pattern(indptr: Ints, indices: Ints, shape: tuple[int, int]) -> Sparse:

@@ -19,6 +19,8 @@ class Raw:
     """What users wrote about items: user, item, text, and perhaps the rating given with it."""
     items: pl.LazyFrame = field(default_factory=lambda: _no_rows("item", "name", "text"))
     """The items' own names and descriptions: item, name, text."""
+    candidates: pl.DataFrame | None = None
+    """Another system's lists: user, item, score, with each user's rows best first."""
     held_out: tuple[str, ...] = ()
     """Which of the parts "valid" and "test" the data set gives itself."""
     links_make_users: bool = True

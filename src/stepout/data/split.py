@@ -37,8 +37,7 @@ def split(
         )
     if settings.ignore_given:
         given = ()
-    parts = {name: interactions.filter(pl.col("part") == name) for name in given}
-    rest = interactions.filter(~pl.col("part").cast(pl.String).is_in(list(given)).fill_null(False))
+    parts, rest = _given(interactions, given)
     shares = {"test": settings.test, "valid": settings.valid}
     method = "as given"
     if missing := [name for name in shares if name not in given]:
@@ -49,16 +48,34 @@ def split(
             rest, parts[name] = rest[:cut], rest[cut:]
         if given:
             method = f"with the given {', '.join(given)} part, and {method}"
-    parts["train"] = rest
+    return _matrices(parts | {"train": rest}, shape, method)
+
+
+def as_given(interactions: pl.DataFrame, given: Collection[str], shape: tuple[int, int]) -> Split:
+    """Another system has seen the whole training part, so nothing may be cut from it."""
+    parts, rest = _given(interactions, given)
+    return _matrices(parts | {"train": rest}, shape, "as given")
+
+
+def _given(
+    interactions: pl.DataFrame, names: Collection[str]
+) -> tuple[dict[str, pl.DataFrame], pl.DataFrame]:
+    """The parts of these names, and the other rows."""
+    part = pl.col("part").cast(pl.String)
+    rest = interactions.filter(~part.is_in(list(names)).fill_null(False))
+    return {name: interactions.filter(part == name) for name in names}, rest
+
+
+def _matrices(parts: dict[str, pl.DataFrame], shape: tuple[int, int], method: str) -> Split:
     for name, rows in parts.items():
         if rows.is_empty():
             raise InputError(
                 f"Too little data: the {name} part is empty, and needs at least one interaction "
                 "that no earlier part has."
             )
+    tables = (parts.get(name, parts["train"].clear()) for name in ("train", "valid", "test"))
     train, valid, test = (
-        indicator(parts[name]["user"].to_numpy(), parts[name]["item"].to_numpy(), shape)
-        for name in ("train", "valid", "test")
+        indicator(t["user"].to_numpy(), t["item"].to_numpy(), shape) for t in tables
     )
     return Split(train, valid, test, method)
 

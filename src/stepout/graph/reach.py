@@ -6,11 +6,10 @@ from scipy.sparse.linalg import LinearOperator, cg
 from stepout.arrays import Floats, Sparse
 
 _AT_THRESHOLD = 1 + 1e-9
-_TOLERANCE = 1e-9
 _PLAIN_STEPS = 10
 
 
-def steady_state(graph: Sparse, tau: float, lambda1: float) -> Floats:
+def steady_state(graph: Sparse, tau: float, lambda1: float, tolerance: float = 1e-9) -> Floats:
     """The chance that each node holds the news: where p ← τAp / (1 + τAp) leads from p = 1.
 
     Near the threshold τλ₁ = 1 that iteration takes thousands of steps, so Newton's method finishes
@@ -25,7 +24,7 @@ def steady_state(graph: Sparse, tau: float, lambda1: float) -> Floats:
     while True:
         step = response(graph, tau, p, p / (1 - p) - tau * (graph @ p), rtol=1e-3)
         p = np.maximum(p - step, 0)
-        if not np.abs(step).max() > _TOLERANCE:
+        if not np.abs(step).max() > tolerance:
             return p
 
 

@@ -1,9 +1,8 @@
-"""The adjacency matrix of users and items, and its leading eigenpair."""
+"""A graph's leading eigenpair."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import block_array, sparray
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
@@ -15,17 +14,11 @@ class Eigenpair(NamedTuple):
     vector: Floats
 
 
-def adjacency(links: Sparse, interactions: Sparse) -> Sparse:
-    """The undirected graph on users, then items."""
-    blocks: list[list[sparray[Any, Any] | None]] = [[links, interactions], [interactions.T, None]]
-    return block_array(blocks, format="csr", dtype=np.float64)
-
-
-def leading_eigenpair(graph: Sparse) -> Eigenpair:
+def leading_eigenpair(graph: Sparse, tolerance: float = 0) -> Eigenpair:
     """λ₁ and z, which is non-negative, of unit length, and exactly 0 off the leading components.
 
     Where components tie for λ₁, z is the projection of the all-ones vector on their eigenvectors,
-    so equal components get equal shares.
+    so equal components get equal shares. A `tolerance` of 0 is the machine's precision.
     """
     ones = np.ones(graph.shape[0])
     if graph.nnz == 0:
@@ -42,7 +35,7 @@ def leading_eigenpair(graph: Sparse) -> Eigenpair:
         if bounds[label] < largest * _TIE:
             break
         nodes = members[starts[label] : starts[label + 1]]
-        value, vector = _of_connected(graph[nodes][:, nodes])
+        value, vector = _of_connected(graph[nodes][:, nodes], tolerance)
         largest, z[nodes], values[nodes] = max(largest, value), vector * vector.sum(), value
     z[values < largest * _TIE] = 0
     return Eigenpair(largest, z / np.linalg.norm(z))
@@ -52,10 +45,12 @@ _TIE = 1 - 1e-9
 _DENSE_UP_TO = 64
 
 
-def _of_connected(graph: Sparse) -> Eigenpair:
+def _of_connected(graph: Sparse, tolerance: float) -> Eigenpair:
     if graph.shape[0] <= _DENSE_UP_TO:
         values, vectors = np.linalg.eigh(graph.toarray())
     else:
         # "LA", because a bipartite graph has −λ₁ too.
-        values, vectors = eigsh(graph, k=1, which="LA", v0=np.ones(graph.shape[0]), rng=0)
+        values, vectors = eigsh(
+            graph, k=1, which="LA", v0=np.ones(graph.shape[0]), ncv=12, tol=tolerance, rng=0
+        )
     return Eigenpair(float(values[-1]), np.abs(vectors[:, -1]))

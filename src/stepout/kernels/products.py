@@ -15,6 +15,7 @@ from stepout.arrays import Floats, Ints, Sparse
 _LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), _LANES)
 _FAST = ("fast",)
+_AHEAD = 12
 
 
 def _row(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> tuple[Any, Any]:
@@ -61,12 +62,28 @@ def _dot_vectors(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     return types.float32(left, types.intp, right, types.intp), emit
 
 
+@intrinsic
+def _prefetch(_: Any, x: Any, j: Any) -> Any:
+    """Start to load x[j]. Rows are read in no order, so the loops mostly wait for memory."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        row, count = _row(context, builder, signature.args[0], *args)
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [row.type, word, word, word])
+        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        with cgutils.for_range(builder, count) as loop:
+            # For reading, into every cache level, as data.
+            builder.call(prefetch, [builder.gep(row, [loop.index]), word(0), word(3), word(1)])
+
+    return types.void(x, types.intp), emit
+
+
 @njit(inline="always")
 def _add_row(out: Floats, i: int, x: Floats, j: int, scale: float) -> None:
     """out[i] += scale · x[j]."""
     _add_vectors(out, i, x, j, scale)  # type: ignore[call-arg]  # numba passes the first
     for d in range(x.shape[1] // _LANES * _LANES, x.shape[1]):
-        out[i, d] += scale * x[j, d]
+        out[i, d] += np.float32(scale) * x[j, d]
 
 
 @njit(inline="always")
@@ -77,13 +94,29 @@ def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
     return total
 
 
+@njit(inline="always")
+def _band(indptr: Ints, band: int, bands: int) -> tuple[int, int]:
+    """The rows of one of several bands with equally many entries."""
+    share = np.int64(indptr[-1]) / bands
+    stop = len(indptr) - 1 if band == bands - 1 else np.searchsorted(indptr, share * (band + 1))
+    return int(np.searchsorted(indptr, share * band)), int(stop)
+
+
 @njit(parallel=True, cache=True)
-def _gather(indptr: Ints, indices: Ints, values: Floats, x: Floats, out: Floats) -> None:
-    for row in prange(len(indptr) - 1):
-        for d in range(out.shape[1]):
-            out[row, d] = 0
-        for k in range(indptr[row], indptr[row + 1]):
-            _add_row(out, row, x, indices[k], values[k])
+def _gather(
+    indptr: Ints, indices: Ints, values: Floats, x: Floats, base: Floats, out: Floats, threads: int
+) -> None:
+    last = len(indices) - 1
+    for band in prange(threads):
+        start, stop = _band(indptr, band, threads)
+        for row in range(start, stop):
+            for d in range(out.shape[1]):
+                out[row, d] = 0
+            if len(base):
+                _add_row(out, row, base, row, 1.0)
+            for k in range(indptr[row], indptr[row + 1]):
+                _prefetch(x, indices[min(k + _AHEAD, last)])  # type: ignore[call-arg]
+                _add_row(out, row, x, indices[k], values[k])
 
 
 @njit(parallel=True, cache=True)
@@ -111,16 +144,45 @@ def _scatter(
 
 
 @njit(parallel=True, cache=True)
-def _dots(indptr: Ints, indices: Ints, left: Floats, right: Floats, out: Floats) -> None:
-    for row in prange(len(indptr) - 1):
-        for k in range(indptr[row], indptr[row + 1]):
-            out[k] = _dot(left, row, right, indices[k])
+def _dots(
+    indptr: Ints, indices: Ints, left: Floats, right: Floats, out: Floats, threads: int
+) -> None:
+    last = len(indices) - 1
+    for band in prange(threads):
+        start, stop = _band(indptr, band, threads)
+        for row in range(start, stop):
+            for k in range(indptr[row], indptr[row + 1]):
+                _prefetch(right, indices[min(k + _AHEAD, last)])  # type: ignore[call-arg]
+                out[k] = _dot(left, row, right, indices[k])
 
 
-def gather(matrix: Sparse, x: Floats) -> Floats:
-    """A x."""
-    out = _empty(matrix.shape[0], x.shape[1])
-    _gather(matrix.indptr, matrix.indices, matrix.data, _dense(x, matrix.shape[1]), out)
+@njit(parallel=True, cache=True)
+def _unit_rows(x: Floats, slopes: Floats, out: Floats) -> None:
+    for row in prange(len(x)):
+        for d in range(out.shape[1]):
+            out[row, d] = 0
+        square = _dot(x, row, x, row)
+        if square > 0:
+            scale = np.float32(1) / np.sqrt(square)
+            if len(slopes):
+                _add_row(out, row, slopes, row, scale)
+                scale *= -_dot(x, row, slopes, row) / square
+            _add_row(out, row, x, row, scale)
+
+
+def unit_rows(x: Floats, slopes: Floats | None = None) -> Floats:
+    """The rows of x at length 1, or at 0 if they are 0. Given that result's slopes, those of x."""
+    out = _empty(*x.shape)
+    slopes = out[:0] if slopes is None else _dense(slopes.reshape(x.shape), len(x))
+    _unit_rows(_dense(x, len(x)), slopes, out)
+    return out
+
+
+def gather(matrix: Sparse, x: Floats, base: Floats | None = None) -> Floats:
+    """A x, plus `base` if there is one."""
+    out, x = _empty(matrix.shape[0], x.shape[1]), _dense(x, matrix.shape[1])
+    base = out[:0] if base is None else _dense(base.reshape(out.shape), len(out))
+    _gather(matrix.indptr, matrix.indices, matrix.data, x, base, out, get_num_threads())
     return out
 
 
@@ -138,7 +200,7 @@ def dots(matrix: Sparse, left: Floats, right: Floats) -> Floats:
         raise ValueError(f"Rows of {left.shape[1]} and {right.shape[1]} have no dot product.")
     out = np.empty(matrix.nnz, np.float32)
     left, right = _dense(left, matrix.shape[0]), _dense(right, matrix.shape[1])
-    _dots(matrix.indptr, matrix.indices, left, right, out)
+    _dots(matrix.indptr, matrix.indices, left, right, out, get_num_threads())
     return out
 
 

@@ -1,13 +1,14 @@
-"""Uniform draws from the items that a user lacks.
+"""Random draws: of items that a user lacks, and of walks on a graph.
 
-Each user has a random stream of their own (SplitMix64), so a draw depends neither on the other
-users nor on the threads.
+Each user or node has a random stream of its own (SplitMix64), so a draw depends neither on the
+others nor on the threads.
 """
 
 import numpy as np
 from numba import njit, prange
 
 from stepout.arrays import Ints
+from stepout.kernels.selection import insert
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _MOST_TASKS = 64
@@ -27,16 +28,19 @@ def _below(state: np.uint64, bound: int) -> np.uint64:
 
 @njit(parallel=True, cache=True)
 def fill_negatives(
-    indptr: Ints, indices: Ints, users: Ints, starts: Ints, n_items: int, seed: np.uint64, out: Ints
+    indptr: Ints, indices: Ints, users: Ints, starts: Ints, pool: Ints, seed: np.uint64, out: Ints
 ) -> None:
-    """Fill out[starts[k]:starts[k + 1], 1:] with items that users[k] lacks, with replacement.
+    """Fill out[starts[k]:starts[k + 1], 1:] with draws from `pool` that users[k] lacks.
 
-    (indptr, indices) are the CSR arrays of what each user has. Every user must lack some item.
+    (indptr, indices) are the CSR arrays of what each user has. `pool` is sorted, holds all those
+    items, and holds one more for each user who needs a draw.
     """
     tasks = min(len(users), _MOST_TASKS)
     for task in prange(tasks):
-        owned = np.zeros(n_items, np.bool_)
+        owned = np.zeros(pool[-1] + 1, np.bool_)
         for k in range(len(users) * task // tasks, len(users) * (task + 1) // tasks):
+            if starts[k] == starts[k + 1]:
+                continue
             history = range(indptr[users[k]], indptr[users[k] + 1])
             for at in history:
                 owned[indices[at]] = True
@@ -45,7 +49,7 @@ def fill_negatives(
                 for slot in range(1, out.shape[1]):
                     while True:
                         state += _STEP
-                        item = _below(state, n_items)
+                        item = pool[_below(state, len(pool))]
                         if not owned[item]:
                             break
                     out[row, slot] = item
@@ -78,3 +82,36 @@ def draw_unowned(
                 taken_by[item] = row
                 drawn[k] = item
     return starts, drawn
+
+
+@njit(parallel=True, cache=True)
+def most_visited(
+    indptr: Ints, indices: Ints, walks: int, length: int, count: int, seed: np.uint64
+) -> tuple[Ints, Ints]:
+    """For each node of a symmetric graph, the `count` others that its random walks visit most.
+
+    Returns them and their visits, both nodes × count. Unused places have 0 visits.
+    """
+    n_nodes = len(indptr) - 1
+    nodes, visits = np.zeros((n_nodes, count), np.int32), np.zeros((n_nodes, count), np.int32)
+    for task in prange(_MOST_TASKS):
+        tally, seen = np.zeros(n_nodes, np.int32), np.empty(walks * length, np.int32)
+        for start in range(n_nodes * task // _MOST_TASKS, n_nodes * (task + 1) // _MOST_TASKS):
+            if indptr[start] == indptr[start + 1]:
+                continue
+            state, distinct = _mix(seed + np.uint64(start)), 0
+            for _ in range(walks):
+                node = start
+                for _ in range(length):
+                    state += _STEP
+                    edge = np.int64(_below(state, indptr[node + 1] - indptr[node]))
+                    node = indices[indptr[node] + edge]
+                    if node != start:
+                        seen[distinct] = node
+                        distinct += tally[node] == 0
+                        tally[node] += 1
+            for node in seen[:distinct]:
+                if tally[node] > visits[start, count - 1]:
+                    insert(nodes[start], visits[start], node, tally[node])
+                tally[node] = 0
+    return nodes, visits

@@ -16,7 +16,8 @@ def _has(indices: Ints, start: int, stop: int, item: int) -> bool:
 
 
 @njit(inline="always")
-def _insert(items: Ints, scores: Floats, item: int, score: float) -> None:
+def insert(items: Ints, scores: Floats, item: int, score: float) -> None:
+    """Into a list that is sorted by falling score, whose last entry drops out."""
     at = len(scores) - 1
     while at > 0 and scores[at - 1] < score:
         items[at], scores[at] = items[at - 1], scores[at - 1]
@@ -24,11 +25,26 @@ def _insert(items: Ints, scores: Floats, item: int, score: float) -> None:
     items[at], scores[at] = item, score
 
 
+@njit(cache=True)
+def _replace_worst(places: Ints, scores: Floats, place: int, score: float) -> None:
+    """In a heap whose root is its worst entry: the lowest score, and of equals the last place."""
+    at = 0
+    while 2 * at + 1 < len(scores):
+        child = 2 * at + 1
+        if child + 1 < len(scores):
+            left, right = scores[child], scores[child + 1]
+            child += (right < left) | ((right == left) & (places[child + 1] > places[child]))
+        if scores[child] > score or (scores[child] == score and places[child] < place):
+            break
+        places[at], scores[at], at = places[child], scores[child], child
+    places[at], scores[at] = place, score
+
+
 @njit(parallel=True, cache=True)
 def best_items(
     users: Floats, items: Floats, labels: Ints, indptr: Ints, barred: Ints, n: int
 ) -> tuple[Ints, Floats]:
-    """The labels and scores of each user's n best items, best first, padded with -1 and -inf.
+    """The places and scores of each user's n best items, best first, padded with -1 and -inf.
 
     Row u of the CSR arrays (indptr, barred) lists the labels that user u may not get, in order.
     Of equal scores the earlier item wins.
@@ -41,18 +57,23 @@ def best_items(
             block = np.dot(users[first : first + _USERS], items[start : start + _ITEMS].T)
             for row in range(len(block)):
                 user = first + row
-                floor, above = scores[user, n - 1], np.int32(0)
+                floor, above = scores[user, 0], np.int32(0)
                 # This count vectorises, and is 0 for nearly every block.
                 for k in range(block.shape[1]):
                     above += np.int32(block[row, k] > floor)
                 if above == 0:
                     continue
                 for k in range(block.shape[1]):
-                    if block[row, k] > floor:
-                        label = labels[start + k]
-                        if not _has(barred, indptr[user], indptr[user + 1], label):
-                            _insert(best[user], scores[user], label, block[row, k])
-                            floor = scores[user, n - 1]
+                    if block[row, k] > floor and not _has(
+                        barred, indptr[user], indptr[user + 1], labels[start + k]
+                    ):
+                        _replace_worst(best[user], scores[user], start + k, block[row, k])
+                        floor = scores[user, 0]
+        for user in range(first, min(first + _USERS, len(users))):
+            for end in range(n - 1, 0, -1):  # a heap sort
+                place, score = best[user, end], scores[user, end]
+                best[user, end], scores[user, end] = best[user, 0], scores[user, 0]
+                _replace_worst(best[user, :end], scores[user, :end], place, score)
     return best, scores
 
 
@@ -68,3 +89,17 @@ def count_at_least(indptr: Ints, scores: Floats, rival_indptr: Ints, rivals: Flo
                 lower += others[j] < score
             counts[k] = len(others) - lower
     return counts
+
+
+@njit(parallel=True, cache=True)
+def largest_rows(indptr: Ints, indices: Ints, x: Floats) -> Ints:
+    """For each CSR row and each column of x, which of the row's entries has the largest x there."""
+    winners = np.zeros((len(indptr) - 1, x.shape[1]), np.int64)
+    for row in prange(len(winners)):
+        best = np.full(x.shape[1], -np.inf, np.float32)
+        for k in range(indptr[row], indptr[row + 1]):
+            for d in range(x.shape[1]):
+                wins = x[indices[k], d] > best[d]
+                winners[row, d] = indices[k] if wins else winners[row, d]
+                best[d] = max(best[d], x[indices[k], d])
+    return winners

@@ -11,7 +11,7 @@ from stepout.kernels.products import dots
 from stepout.kernels.sampling import draw_unowned
 from stepout.kernels.selection import count_at_least
 from stepout.models.vectors import Vectors
-from stepout.ranking.top_n import Lists
+from stepout.ranking.lists import Lists
 from stepout.seeds import kernel_seed
 
 _DRAWS_AT_ONCE = 4_000_000
@@ -30,7 +30,7 @@ def users_with_items(held_out: Sparse) -> Ints:
 
 
 def list_accuracy(lists: Lists, held_out: Sparse, n: int) -> Accuracy:
-    hit = held_out[lists.users, lists.items] > 0 if len(lists.users) else np.zeros(0, bool)
+    hit = lists.among(held_out)
     return _from_ranks(lists.users[hit], lists.ranks[hit], held_out, n)
 
 

@@ -1,9 +1,10 @@
 """Every metric of one set of lists, under its name in front.csv."""
 
 from stepout.arrays import Sparse
+from stepout.graph.base import BaseGraph
 from stepout.metrics import exposure
 from stepout.metrics.accuracy import Accuracy
-from stepout.metrics.dissemination import BaseGraph, cross_community, spread
+from stepout.metrics.dissemination import cross_community, spread
 
 
 def scorecard(

@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass
 from importlib import import_module
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from stepout.arrays import Ints
-from stepout.config import ModelSettings
-from stepout.data.network import Network
-from stepout.models.primitives import Backend, Matrix
+from stepout.models.primitives import Matrix
 
 
 @dataclass(frozen=True)
 class Batch:
     users: Ints
+    positions: Ints
+    """Of the positives, among the stored entries of the training interactions."""
     pairs: Matrix
     """users × items. Each positive is stored first, and then its negatives."""
     weights: Tensor
@@ -23,6 +25,13 @@ class Batch:
 
 class Model(nn.Module):
     """Built as `Model(network, settings, seed, backend)`."""
+
+    batches_of_pairs = False
+    """Whether a batch is some pairs of every user, and not all the pairs of some users."""
+    negatives_by_popularity = False
+    """Whether an item is drawn as often as it is a positive, and not uniformly."""
+    ladders: ClassVar[dict[str, tuple[float, ...]]] = {}
+    """For each setting of its own that may be `auto`, the values to pick from, in order."""
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
         """The vectors of these users, and of all items."""
@@ -37,15 +46,24 @@ class Model(nn.Module):
         return batch.pairs.dots(*self(batch.users)).view_as(batch.weights)
 
 
-def build(network: Network, settings: ModelSettings, seed: int, backend: Backend) -> Model:
-    """The `MODEL` of the module that the settings name."""
-    kind = import_module(f"{__package__}.{settings.name}").MODEL
-    model: Model = kind(network, settings, seed, backend)
-    return model.to(backend.device)
+def model_class(name: str) -> type[Model]:
+    """The `MODEL` of the module of that name."""
+    kind: type[Model] = import_module(f"{__package__}.{name}").MODEL
+    return kind
+
+
+def _labels(logits: Tensor) -> Tensor:
+    """1 in column 0, and 0 elsewhere."""
+    return torch.eye(1, logits.shape[1], device=logits.device).expand_as(logits)
 
 
 def squared_error(logits: Tensor, weights: Tensor) -> Tensor:
-    """Equation 7: ½·w·(y − σ(logit))², where y is 1 in column 0 and 0 elsewhere."""
-    labels = logits.new_zeros(logits.shape[1])
-    labels[0] = 1
-    return (weights * (torch.sigmoid(logits) - labels).square()).sum() / 2
+    """Equation 7: ½·w·(y − σ(logit))²."""
+    return (weights * (torch.sigmoid(logits) - _labels(logits)).square()).sum() / 2
+
+
+def cross_entropy(logits: Tensor, weights: Tensor) -> Tensor:
+    return binary_cross_entropy_with_logits(logits, _labels(logits), weights, reduction="sum")
+
+
+LOSSES = {"squared_error": squared_error, "cross_entropy": cross_entropy}

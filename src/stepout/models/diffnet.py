@@ -1,13 +1,37 @@
 """DiffNet (Wu et al. 2019): a user is their friends' influence plus the items they have."""
 
+import torch
 from torch import Tensor, nn
 
-from stepout.arrays import Ints
+from stepout.arrays import Floats, Ints
 from stepout.config import DiffNetSettings
 from stepout.data.network import Network, row_means
-from stepout.models.base import Batch, Model, squared_error
-from stepout.models.embedding import Embedding
+from stepout.models.base import LOSSES, Batch, Model
+from stepout.models.embedding import Embedding, Layer, compact, parameter
 from stepout.models.primitives import Backend, Matrix
+
+# At the start, how much of a user's own vector passes through a learned layer.
+_OWN_SHARE = 0.3
+
+
+class ConcatenatingFusion(nn.Module):
+    """Equations 1 and 2: g(W · (features, free vector))."""
+
+    features: Tensor
+
+    def __init__(
+        self, name: str, rows: int, features: Floats | None, settings: DiffNetSettings, seed: int
+    ) -> None:
+        super().__init__()
+        known = torch.zeros(rows, 0)
+        if features is not None:
+            known = torch.from_numpy(compact(features, settings.components))
+        self.features = nn.Buffer(known)
+        self.free = parameter(seed, name, rows, settings.dim, 0.01)
+        self.layer = Layer(torch.zeros(known.shape[1], settings.dim), torch.eye(settings.dim))
+
+    def forward(self) -> Tensor:
+        return torch.tanh(self.layer(self.features, self.free))
 
 
 class DiffNet(Model):
@@ -16,22 +40,47 @@ class DiffNet(Model):
     ) -> None:
         super().__init__()
         self.settings = settings
-        self.users = Embedding("users", network.n_users, network.user_features, settings, seed)
-        self.items = Embedding("items", network.n_items, network.item_features, settings, seed)
+        fusion = {"add": Embedding, "concatenate": ConcatenatingFusion}[settings.fusion]
+        self.users = fusion("users", network.n_users, network.user_features, settings, seed)
+        self.items = fusion("items", network.n_items, network.item_features, settings, seed)
         self.friends = Matrix(row_means(network.links), backend)
         self.history = Matrix(row_means(network.interactions), backend)
+        identity, count = torch.eye(settings.dim), settings.layers * settings.layer_weights
+        self.layers = nn.ModuleList(Layer(identity, _OWN_SHARE * identity) for _ in range(count))
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
-        """u = S·h + … + Sᴷ·h + the mean of the user's item vectors; S averages over friends."""
+        """Equation 5: the diffused user, plus the mean of their items' vectors."""
         h, v = self.users(), self.items()
-        influence = h
-        for _ in range(self.settings.layers - 1):
-            influence = h + self.friends @ influence
-        u = self.friends[users] @ influence + self.history[users] @ v
+        diffused = self._learned(h, users) if self.layers else self._weight_free(h, users)
+        u = diffused + self.history[users] @ v
         return nn.functional.dropout(u, self.settings.dropout, self.training), v
 
     def loss(self, batch: Batch) -> Tensor:
-        return squared_error(self.scores(batch), batch.weights)
+        return LOSSES[self.settings.loss](self.scores(batch), batch.weights)
+
+    def _pool(self, friends: Matrix, h: Tensor) -> Tensor:
+        """Equation 3."""
+        return friends @ h if self.settings.pool == "mean" else friends.largest(h)
+
+    def _weight_free(self, h: Tensor, users: Ints) -> Tensor:
+        """S·h + … + Sᴷ·h, where S pools over friends: the form in the authors' code."""
+        influence = h
+        for _ in range(self.settings.layers - 1):
+            influence = (
+                self.friends.added_to(h, influence)
+                if self.settings.pool == "mean"
+                else h + self.friends.largest(influence)
+            )
+        return self._pool(self.friends[users], influence)
+
+    def _learned(self, h: Tensor, users: Ints) -> Tensor:
+        """Equation 4, K times: h ← g(W · (pooled friends, h))."""
+        *inner, last = self.layers
+        for layer in inner:
+            h = torch.tanh(layer(self._pool(self.friends, h), h))
+        return torch.tanh(
+            last(self._pool(self.friends[users], h), self.friends.backend.rows(h, users))
+        )
 
 
 MODEL = DiffNet

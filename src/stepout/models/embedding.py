@@ -1,4 +1,4 @@
-"""Free vectors for users or items, fused with their features."""
+"""The learned pieces that models share: free vectors, their fusion with features, and layers."""
 
 import numpy as np
 import torch
@@ -9,11 +9,35 @@ from stepout.config import ModelSettings
 from stepout.seeds import stream
 
 _FEATURE_LENGTH = 0.3
+_LAYER_SCALE = 0.1
 
 
 def parameter(seed: int, name: str, rows: int, columns: int, scale: float) -> nn.Parameter:
     values = stream(seed, name).standard_normal((rows, columns), np.float32)
     return nn.Parameter(scale * torch.from_numpy(values))
+
+
+class Layer(nn.Module):
+    """W · (x₁, x₂, …), given the blocks at which W starts.
+
+    It learns its distance from there, scaled down, so that one rate suits it and the free vectors,
+    and weight decay pulls it back to the start instead of to 0.
+    """
+
+    start: Tensor
+
+    def __init__(self, *blocks: Tensor) -> None:
+        super().__init__()
+        self.start = nn.Buffer(torch.cat(blocks))
+        self.change = nn.Parameter(torch.zeros_like(self.start))
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        weights = self.start + _LAYER_SCALE * self.change
+        blocks = weights.split([x.shape[1] for x in inputs])
+        out: Tensor = inputs[0] @ blocks[0]
+        for x, block in zip(inputs[1:], blocks[1:], strict=True):
+            out = out.addmm(x, block)
+        return out
 
 
 class Embedding(nn.Module):

@@ -1,30 +1,14 @@
 """Exact top-N lists, in memory that does not grow with users × items."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy.linalg  # noqa: F401  # the kernel's BLAS must be loaded before its threads can be limited
 from threadpoolctl import threadpool_limits
 
-from stepout.arrays import Floats, Ints, Sparse
-from stepout.data.network import indicator
+from stepout.arrays import Ints, Sparse
 from stepout.kernels.selection import best_items
 from stepout.models.vectors import Vectors
+from stepout.ranking.lists import Lists
 from stepout.seeds import stream
-
-
-@dataclass(frozen=True)
-class Lists:
-    """One entry per recommendation. A user's entries are together, best first."""
-
-    users: Ints
-    items: Ints
-    ranks: Ints
-    """From 1."""
-    scores: Floats
-
-    def matrix(self, shape: tuple[int, int]) -> Sparse:
-        return indicator(self.users, self.items, shape)
 
 
 def top_n(
@@ -37,7 +21,7 @@ def top_n(
     if users is None:
         users = np.arange(len(vectors.users))
     # Ids often follow age or popularity, so ties go by a shuffle: a flat score must not look good.
-    order = stream(0, "ties").permutation(len(vectors.items))
+    order = stream(0, "ties").permutation(len(vectors.items)).astype(np.int32)
     if closed is not None:
         order = order[~np.isin(order, closed)]
     rows = barred[users].sorted_indices()
@@ -50,5 +34,7 @@ def top_n(
             rows.indices,
             min(n, len(vectors.items)),
         )
-    row, slot = np.nonzero(items >= 0)
-    return Lists(users[row], items[row, slot], slot + 1, scores[row, slot])
+    found = items >= 0
+    ranks = np.broadcast_to(np.arange(1, items.shape[1] + 1, dtype=np.int32), items.shape)
+    owners = users.astype(np.int32).repeat(found.sum(axis=1))
+    return Lists(owners, order[items[found]], ranks[found], scores[found])

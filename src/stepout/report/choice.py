@@ -9,43 +9,56 @@ import polars as pl
 from stepout.arrays import Floats
 from stepout.config import ChoiceSettings
 from stepout.metrics.uncertainty import clearly_above, standard_error
+from stepout.report.front import curves
 
 _LEAST_GAIN = 1.01
 _HIGHEST_DEGREE = 3
+_ROUNDING = 1 + 1e-6
 
 
 class Choice(NamedTuple):
-    point: str
+    point: str | None
     reason: str
 
 
-def choose(groups: pl.DataFrame, valid: Mapping[str, Floats], settings: ChoiceSettings) -> Choice:
-    """`groups` has a row of means for each trained group, and `valid` its NDCG per user."""
+def choose(
+    groups: pl.DataFrame,
+    valid: Mapping[str, Floats],
+    settings: ChoiceSettings,
+    by: str,
+    cap: float | None,
+) -> Choice:
+    """`groups` has the means of each trained or re-ranked group, and `valid` its NDCG per user."""
     if settings.point is not None:
-        return Choice(settings.point, "choose.point names it")
+        return Choice(settings.point, "the settings name it")
+    if not valid:
+        return Choice(None, "there is no validation part to choose on")
     if len(groups) == 1:
         return Choice(groups["group"][0], "it is the only trained point")
-    by = settings.by
-    rows = {row["group"]: row for row in groups.iter_rows(named=True)}
+    allowed = groups.filter(pl.col("max_exposure") <= (cap or 1) * _ROUNDING)
+    rows = {row["group"]: row for row in allowed.iter_rows(named=True)}
     smooth: dict[str, Floats] = {}
     starts = []
-    for curve in groups.partition_by("model"):
+    for curve in curves(groups).values():
         raw = np.array([valid[name] for name in curve["group"]])
-        smooth.update(zip(curve["group"], smoothed(curve[by].to_numpy(), raw), strict=True))
-        starts.append(curve["group"][0])
+        # The accuracy of re-ranked lists falls about in step with the relevance that they give up.
+        along = curve["cost"].fill_null(0) if curve["rerank"].count() else curve[by]
+        smooth.update(zip(curve["group"], smoothed(along.to_numpy(), raw), strict=True))
+        starts += [name for name in curve["group"] if name in rows][:1]
 
     def accuracy(name: str) -> float:
         return float(smooth[name].mean())
 
     # A plain model counts as the most accurate until another point clearly beats it.
-    best, top = max(starts, key=accuracy), max(smooth, key=accuracy)
+    best, top = max(starts, key=accuracy), max(rows, key=accuracy)
     if clearly_above(smooth[top], smooth[best], errors=2):
         best = top
 
     def qualifies(name: str) -> bool:
-        margin = smooth[name] - settings.keep_ndcg * smooth[best]
+        tolerance, loss = (1 - settings.keep_ndcg) * accuracy(best), smooth[best] - smooth[name]
+        # Where the error is larger than the tolerance, the data cannot tell.
         return bool(
-            (settings.keep_ndcg == 0 or margin.mean() > standard_error(margin))
+            (settings.keep_ndcg == 0 or max(loss.mean(), standard_error(loss)) <= tolerance)
             and rows[name]["coverage"] >= settings.keep_coverage * rows[best]["coverage"]
             and rows[name][by] > _LEAST_GAIN * rows[best][by]
         )
@@ -58,7 +71,7 @@ def choose(groups: pl.DataFrame, valid: Mapping[str, Floats], settings: ChoiceSe
         chosen = max(qualified, key=lambda name: rows[name][by])
         return Choice(chosen, f"it has the highest {by} of the points that keep {terms} of {best}")
     return Choice(
-        best, f"it is the most accurate, and no point of higher {by} clearly keeps {terms}"
+        best, f"it is the most accurate, and no point of higher {by} is known to keep {terms}"
     )
 
 

@@ -18,11 +18,13 @@ _COLUMNS = {
 
 
 def closing(front: pl.DataFrame, summary: dict[str, Any]) -> str:
-    rows = [["point", *_COLUMNS, ""]]
+    shown = _COLUMNS | (
+        {"cross_community": ".3f"} if summary["pursued"] == "cross_community" else {}
+    )
+    shown = {name: form for name, form in shown.items() if front[name].count()}
+    rows = [["point", *shown, ""]]
     for row in means(with_groups(front)).iter_rows(named=True):
-        cells = [
-            "" if row[name] is None else f"{row[name]:{form}}" for name, form in _COLUMNS.items()
-        ]
+        cells = ["" if row[name] is None else f"{row[name]:{form}}" for name, form in shown.items()]
         marks = ", ".join(flag for flag in ("pareto", "chosen") if row[flag])
         rows.append([row["group"], *cells, marks])
     lines = [
@@ -30,7 +32,7 @@ def closing(front: pl.DataFrame, summary: dict[str, Any]) -> str:
         "",
         *aligned(rows),
         "",
-        f"Chosen: {summary['chosen']}, because {summary['reason']}.",
+        f"Chosen: {summary['chosen'] or 'no point'}, because {summary['reason']}.",
         *(_changes(summary["changes"]) if "changes" in summary else ()),
         *(f"Warning: {warning}" for warning in summary["warnings"]),
     ]

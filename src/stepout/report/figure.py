@@ -1,5 +1,6 @@
 """The Pareto figure: HR and NDCG against λ₁."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -9,59 +10,82 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from stepout.report.front import means, undominated
+from stepout.report.front import curves, means, undominated
 
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")
+_STYLES = (("#0072B2", "o"), ("#D55E00", "s"))
 _GREY = "#666666"
 _PLACES = [(r * np.cos(a), r * np.sin(a)) for r in (13, 22, 32, 44) for a in np.pi / 4 * np.r_[1:9]]
 
 
-def draw_front(front: pl.DataFrame, lambda1_base: float, n: int, title: str, path: Path) -> None:
-    """`front` has a row per point and seed, with its `group`."""
-    figure = Figure(figsize=(10, 4.6), dpi=200, layout="constrained")
-    panels = dict(zip(("hr", "ndcg"), figure.subplots(1, 2), strict=True))
-    for metric, axes in panels.items():
-        _draw_panel(axes, front, metric, lambda1_base)
-        axes.set(xlabel="λ₁ of the expanded graph", ylabel=f"{metric.upper()}@{n}")
+_AXES = {
+    "lambda1": "λ₁ of the expanded graph",
+    "reach": "reach: the share of users who hold the news",
+    "cross_community": "share of recommendations that cross communities",
+    "coverage": "coverage of the catalogue",
+    "max_exposure": "share of users shown the most-shown item",
+}
+
+
+def draw_front(
+    front: pl.DataFrame, summary: dict[str, Any], n: int, title: str, path: Path
+) -> None:
+    """`front` has a row per point and seed, with its `group`.
+
+    Where another system's lists come without a test part, other metrics stand in for accuracy.
+    """
+    names = _AXES | {"hr": f"HR@{n}", "ndcg": f"NDCG@{n}", "valid_ndcg": f"NDCG@{n} on validation"}
+    known = [
+        y for y in ("hr", "ndcg", "valid_ndcg", "coverage", "max_exposure") if front[y].count()
+    ]
+    across = dict.fromkeys(["lambda1", summary["pursued"]])
+    figure = Figure(figsize=(11, 0.6 + 4.4 * len(across)), dpi=180, layout="constrained")
+    grid = figure.subplots(len(across), 2, squeeze=False).ravel()
+    panels = dict(zip(product(across, known[:2]), grid, strict=True))
+    for (x, y), axes in panels.items():
+        _draw_panel(axes, front, x, y)
+        axes.set(xlabel=names[x], ylabel=names[y])
+        if x == "lambda1":
+            base = summary["lambda1_base"]
+            axes.axvline(base, color=_GREY, ls="--", lw=1, label=f"base graph, λ₁ = {base:.1f}")
     seeds = front["seed"].drop_nulls().n_unique()
     figure.suptitle(title + (f" (means and ranges of {seeds} seeds)" if seeds > 1 else ""))
-    handles, labels = axes.get_legend_handles_labels()
+    handles, labels = grid[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
-    for metric, axes in panels.items():
-        _label_points(axes, means(front), metric)
+    for (x, y), axes in panels.items():
+        _label_points(axes, means(front), x, y)
     figure.savefig(path, format="png", metadata={"Software": None})
 
 
-def _draw_panel(axes: Axes, front: pl.DataFrame, metric: str, lambda1_base: float) -> None:
+def _draw_panel(axes: Axes, front: pl.DataFrame, x: str, y: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.2)
     axes.margins(0.1)
-    trained = front.filter(pl.col("objective").is_not_null())
-    for colour, curve in zip(_COLOURS, trained.partition_by("model"), strict=False):
-        middle = means(curve)
+    for (colour, marker), (name, curve) in zip(_STYLES, curves(front).items(), strict=False):
         axes.errorbar(
-            middle["lambda1"],
-            middle[metric],
-            xerr=_ranges(curve, "lambda1"),
-            yerr=_ranges(curve, metric),
-            fmt="o",
+            means(curve)[x],
+            means(curve)[y],
+            xerr=_ranges(curve, x),
+            yerr=_ranges(curve, y),
+            fmt=marker,
             color=colour,
             markersize=5,
-            elinewidth=0.7,
-            label=_curve_name(curve),
+            elinewidth=0.6,
+            label=name,
         )
-    groups = means(trained).sort("lambda1")
-    best = groups.filter(undominated(groups.select("lambda1", metric).to_numpy()))
-    axes.plot(best["lambda1"], best[metric], color="black", lw=1, zorder=1, label="Pareto front")
-    chosen = groups.filter("chosen")
-    ring: dict[str, Any] = {"s": 130, "facecolors": "none", "edgecolors": "black", "zorder": 3}
-    axes.scatter(chosen["lambda1"], chosen[metric], label="chosen", **ring)
-    axes.axvline(
-        lambda1_base, color=_GREY, ls="--", lw=1, label=f"base graph, λ₁ = {lambda1_base:.1f}"
-    )
-    _quote_baselines(axes, front.filter(pl.col("objective").is_null()), metric)
+    groups = means(front).filter(pl.col("objective").is_not_null()).sort(x)
+    if "ndcg" in y or y == "hr":
+        best = groups.filter(undominated(groups.select(x, y).to_numpy()))
+        axes.plot(best[x], best[y], color="black", lw=1, zorder=1, label="Pareto front")
+    if len(chosen := groups.filter("chosen")):
+        axes.scatter(
+            chosen[x], chosen[y], 140, "none", edgecolors="black", zorder=3, label="chosen"
+        )
+    # These lie far from the front, and would squeeze it, so they are given in words.
+    untrained = front.filter(pl.col("objective").is_null()).select("model", x, y).rows()
+    lines = [f"{name} lists lie at ({across:.4g}, {up:.3g})" for name, across, up in untrained]
+    axes.set_title("\n".join(lines), loc="right", fontsize=8, color=_GREY)
 
 
 def _ranges(curve: pl.DataFrame, metric: str) -> Any:
@@ -72,33 +96,26 @@ def _ranges(curve: pl.DataFrame, metric: str) -> Any:
     return sides.select("below", "above").to_numpy().T.clip(0)
 
 
-def _curve_name(curve: pl.DataFrame) -> str:
-    return str(curve["model"][0]) + (", per α" if curve["alpha"].count() else "")
+def _label(row: dict[str, Any]) -> str:
+    if row["rerank"]:
+        return str(row["group"]).rpartition("_")[2]
+    return "plain" if row["alpha"] is None else f"α = {row['alpha']:g}".replace("-", "−")
 
 
-def _quote_baselines(axes: Axes, baselines: pl.DataFrame, metric: str) -> None:
-    """They lie far from the front, and would squeeze it, so they are given in words."""
-    lines = [
-        f"{row['model']} lists: λ₁ = {row['lambda1']:.1f}, {metric.upper()} = {row[metric]:.4f}"
-        for row in baselines.iter_rows(named=True)
-    ]
-    axes.set_title("\n".join(lines), loc="right", fontsize=8, color=_GREY)
-
-
-def _label_points(axes: Axes, groups: pl.DataFrame, metric: str) -> None:
+def _label_points(axes: Axes, groups: pl.DataFrame, x: str, y: str) -> None:
     """Each label takes the nearest place at which it covers no marker, line or other label."""
     rows = list(groups.filter(pl.col("objective").is_not_null()).iter_rows(named=True))
-    spots = [(row["lambda1"], row[metric]) for row in rows]
+    spots = [(row[x], row[y]) for row in rows]
     taken = [Bbox([spot, spot]).padded(14) for spot in axes.transData.transform(spots)]
     solid = [line for line in axes.lines if line.get_linestyle() != "None"]
     lines = [line.get_transform().transform_path(line.get_path()) for line in solid]
     for row, spot in zip(rows, spots, strict=True):
-        text = "plain" if row["alpha"] is None else f"α = {row['alpha']:g}".replace("-", "−")
+        text = _label(row)
         label = axes.annotate(
             text, spot, (0, 0), textcoords="offset points", ha="center", va="center", fontsize=8
         )
-        for x, y in _PLACES:
-            label.xyann = (1.7 * x, 0.9 * y)
+        for across, up in _PLACES:
+            label.xyann = ((0.7 + len(text) / 6) * across, 0.9 * up)
             box = label.get_window_extent().padded(3)
             if not (
                 box.count_overlaps(taken)

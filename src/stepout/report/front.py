@@ -23,15 +23,34 @@ _FLAGS = ("pareto", "chosen")
 
 def table(results: Mapping[Point, Mapping[str, float | None]]) -> pl.DataFrame:
     """One row per point, with its metrics, its `group` and `pareto`."""
-    identities = [(p.name, p.model, p.objective, p.alpha, None, p.seed) for p in results]
+    identities = [(p.name, p.model, p.objective, p.alpha, p.rerank, p.seed) for p in results]
     metrics = pl.DataFrame(list(results.values()), infer_schema_length=None).cast(pl.Float64)
     rows = pl.DataFrame(identities, _IDENTITY, orient="row").with_columns(
         *metrics.select(pl.all().round_sig_figs(_DIGITS)),
         group=pl.Series(point.group for point in results),
     )
     trained = means(rows).filter(pl.col("objective").is_not_null())
-    best = trained["group"].filter(undominated(trained.select("ndcg", "lambda1").to_numpy()))
+    best = trained["group"].filter(
+        undominated(trained.select(accuracy_name(rows), "lambda1").fill_null(0).to_numpy())
+    )
     return rows.with_columns(pareto=pl.col("group").is_in(best.implode()))
+
+
+def accuracy_name(front: pl.DataFrame) -> str:
+    """Another system's candidates may come without a test part."""
+    return "ndcg" if front["ndcg"].count() else "valid_ndcg"
+
+
+def curves(groups: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The rows of each curve, by its title. A plain point starts each curve of its model."""
+    found = {}
+    for rows in groups.filter(pl.col("objective").is_not_null()).partition_by("model"):
+        model, swept, reranked = rows["model"][0], rows["alpha"].count(), rows["rerank"].count()
+        if swept or not reranked:
+            found[f"{model}, per α" if swept else model] = rows.filter(pl.col("rerank").is_null())
+        if reranked:
+            found[f"{model}, re-ranked"] = rows.filter(pl.col("alpha").is_null())
+    return found
 
 
 def with_groups(front: pl.DataFrame) -> pl.DataFrame:
@@ -72,7 +91,10 @@ def read(source: bytes) -> pl.DataFrame:
 def points(front: pl.DataFrame) -> list[Point]:
     return [
         Point(
-            row["model"], row["objective"], row["alpha"], row["seed"], row["point"] != row["group"]
+            **{name: row[name] for name in ("model", "objective", "alpha", "seed")},
+            repeat=row["point"] != row["group"],
+            rerank=row["rerank"],
+            step=int(row["group"].rpartition("_")[2]) if row["rerank"] else None,
         )
         for row in with_groups(front).iter_rows(named=True)
     ]

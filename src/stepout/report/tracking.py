@@ -69,9 +69,11 @@ class Store:
         """Log the sweep's runs that are not there yet, each with the files, and count them.
 
         `sweep` has `experiment`, `id` and `runs`, which have `name`, `params`, `tags`, `metrics`
-        and `curves`.
+        and `curves`. The Pareto chart then shows this sweep, unless its `chart` is false.
         """
-        experiment = self._experiment(sweep["experiment"], sweep["id"])
+        experiment = self._experiment(sweep["experiment"])
+        if sweep.get("chart", True):
+            self._point_chart_at(experiment, sweep["id"])
         there = self.client.search_runs([experiment], _filter(sweep["id"]), max_results=10_000)
         new = {run["tags"]["fingerprint"]: run for run in sweep["runs"]}
         for run in there:
@@ -102,7 +104,7 @@ class Store:
             *("--host", "127.0.0.1", "--port", str(port), "--workers", "1"),
         ]
 
-    def _experiment(self, name: str, sweep: str) -> str:
+    def _experiment(self, name: str) -> str:
         found = self.client.get_experiment_by_name(name)
         if found is None:
             # Unlike MLflow's default, this location is not an absolute path, so the store can move.
@@ -112,17 +114,19 @@ class Store:
             experiment = found.experiment_id
             if found.lifecycle_stage == "deleted":
                 self.client.restore_experiment(experiment)
+        return str(experiment)
+
+    def _point_chart_at(self, experiment: str, sweep: str) -> None:
         tags = {
             "mlflow.sharedViewState.pareto": json.dumps(_view(sweep)),
             "mlflow.experimentKind": "custom_model_development",
             _LOGGED: str(time.time()),
         }
-        if found is None:
+        if "mlflow.note.content" not in self.client.get_experiment(experiment).tags:
             link = _chart_path(experiment).removeprefix("/")
             tags["mlflow.note.content"] = f"[The Pareto chart of the latest sweep]({link})"
         for key, value in tags.items():
             self.client.set_experiment_tag(experiment, key, value)
-        return str(experiment)
 
     def _log_run(self, experiment: str, run: dict[str, Any], files: list[Path]) -> None:
         from mlflow.entities import Metric, Param

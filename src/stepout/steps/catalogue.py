@@ -5,15 +5,21 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from stepout.arrays import Ints
 from stepout.data.vocabulary import Vocabulary
 from stepout.folder import Folder
 
 if TYPE_CHECKING:
-    from stepout.ranking.top_n import Lists
+    from stepout.ranking.lists import Lists
 
 
 def scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+
+
+def closed_items(folder: Folder) -> Ints:
+    """Those that are excluded for everyone."""
+    return scan(folder.excluded).filter(pl.col("user").is_null()).collect()["item"].to_numpy()
 
 
 class Catalogue:
@@ -33,7 +39,7 @@ class Catalogue:
             {
                 "user": self.users.decode(lists.users),
                 "item": self.items.decode(lists.items),
-                "rank": lists.ranks,
+                "rank": pl.Series(lists.ranks, dtype=pl.Int64),
                 "score": lists.scores,
             }
         )

@@ -1,17 +1,18 @@
 """Read the data set, and store it cleaned, over dense ids."""
 
+from dataclasses import asdict
+
 import polars as pl
 
-from stepout.arrays import Sparse
 from stepout.atomic import replacing, write_json
 from stepout.config import Settings
 from stepout.data import sources
 from stepout.data.clean import Clean, clean
-from stepout.data.network import indicator, union
 from stepout.data.tables.readers import read_exclusions
 from stepout.folder import Folder
 from stepout.progress import say
-from stepout.steps.store import save_matrix, save_table
+from stepout.ranking.lists import Lists
+from stepout.steps.store import save_arrays, save_matrix, save_table
 
 
 def run(settings: Settings, folder: Folder) -> None:
@@ -38,13 +39,13 @@ def run(settings: Settings, folder: Folder) -> None:
         warnings.append(f"No id in {dataset.items.name} is an item with interactions.")
 
     n_users, n_items = len(data.users), len(data.items)
-    links = _matrix(data.links, (n_users, n_users))
     save_table(folder.users, data.users.ids.to_frame())
     save_table(folder.items, pl.DataFrame({"id": data.items.ids, "name": data.names}))
     save_table(folder.interactions, data.interactions)
     save_table(folder.excluded, excluded)
-    save_matrix(folder.links, union(links, links.T.tocsr()))
-    save_matrix(folder.dislikes, _matrix(data.dislikes, (n_users, n_items)))
+    save_matrix(folder.links, data.link_matrix())
+    save_matrix(folder.dislikes, data.matrix(data.dislikes))
+    save_arrays(folder.candidates, **asdict(Lists.of(data.candidates)))
     with replacing(folder.texts) as scratch:
         data.texts.sink_parquet(scratch.absolute(), row_group_size=50_000)
     counts = {
@@ -59,11 +60,6 @@ def run(settings: Settings, folder: Folder) -> None:
         | {"dropped": data.dropped, "held_out": raw.held_out, "read": notes, "warnings": warnings},
     )
     say(f"Kept {_listed(counts)}. Dropped {_listed(data.dropped) or 'nothing'}.")
-
-
-def _matrix(pairs: pl.DataFrame, shape: tuple[int, int]) -> Sparse:
-    rows, columns = (column.to_numpy() for column in pairs)
-    return indicator(rows, columns, shape)
 
 
 def _numbered_exclusions(rows: pl.DataFrame, data: Clean) -> pl.DataFrame:

@@ -1,45 +1,65 @@
 """Make one point's lists, add them to the base graph, and measure everything."""
 
+from stepout.arrays import Sparse
 from stepout.atomic import write_json
 from stepout.config import Settings
 from stepout.data.network import union
 from stepout.folder import Folder
-from stepout.metrics.accuracy import list_accuracy, sampled_accuracy, users_with_items
-from stepout.metrics.dissemination import BaseGraph
+from stepout.metrics.accuracy import Accuracy, list_accuracy, sampled_accuracy, users_with_items
+from stepout.metrics.flow import community_flow
 from stepout.metrics.scorecard import scorecard
+from stepout.models.vectors import Vectors
 from stepout.points import Point
-from stepout.ranking.top_n import top_n
+from stepout.ranking.lists import Lists
 from stepout.seeds import stream
 from stepout.steps.catalogue import Catalogue
-from stepout.steps.store import load_arrays, load_matrix, point_vectors, save_arrays, save_table
+from stepout.steps.scoring import point_scores, ranked
+from stepout.steps.store import (
+    load_base_graph,
+    load_matrix,
+    load_rerank_terms,
+    load_reranked,
+    save_arrays,
+    save_table,
+)
 from stepout.steps.threads import use_threads
 
 
 def run(settings: Settings, folder: Folder, point: Point) -> None:
     use_threads(settings.threads)
-    n, size = settings.evaluation.n, settings.evaluation.sampled_items
-    base = load_base_graph(folder)
+    n, base = settings.evaluation.n, load_base_graph(folder)
     valid, test, dislikes = map(load_matrix, (folder.valid, folder.test, folder.dislikes))
-    vectors = point_vectors(folder, point)
+    sampled, details = None, {}
+    if point.rerank:
+        details = load_rerank_terms(folder, point)
+        lists, valid_lists = (load_reranked(folder, point, part) for part in ("lists", "valid"))
+    else:
+        scores, known = point_scores(folder, point), union(base.train, dislikes)
+        lists = ranked(scores, union(known, valid), n)
+        valid_lists = ranked(scores, known, n, users_with_items(valid))
+        if isinstance(scores, Vectors) and test.nnz:
+            sampled = sampled_on_test(settings, scores, test, union(base.train, valid, test), n)
 
-    lists = top_n(vectors, union(base.train, dislikes, valid), n)
-    valid_lists = top_n(vectors, union(base.train, dislikes), n, users_with_items(valid))
-    on_test, on_valid = list_accuracy(lists, test, n), list_accuracy(valid_lists, valid, n)
-    rng = stream(settings.split.seed, "test sample")
-    sampled = sampled_accuracy(vectors, test, union(base.train, valid, test), n, size, rng)
-
-    metrics = scorecard(base, lists.matrix(test.shape), on_test, sampled, on_valid)
+    on_test, on_valid = _accuracy(lists, test, n), _accuracy(valid_lists, valid, n)
+    shown = lists.matrix(test.shape)
+    details["flow"] = community_flow(base, shown)
+    if on_test:
+        details |= {"hr": on_test.hr, "ndcg": on_test.ndcg}
+    if on_valid:
+        details["valid_ndcg"] = on_valid.ndcg
     save_table(folder.lists(point.name), Catalogue(folder).table(lists))
-    save_arrays(
-        folder.per_user(point.name), hr=on_test.hr, ndcg=on_test.ndcg, valid_ndcg=on_valid.ndcg
-    )
-    write_json(folder.metrics(point.name), metrics)
+    save_arrays(folder.details(point.name), **details)
+    write_json(folder.metrics(point.name), scorecard(base, shown, on_test, sampled, on_valid))
 
 
-def load_base_graph(folder: Folder) -> BaseGraph:
-    return BaseGraph(
-        load_matrix(folder.links),
-        load_matrix(folder.train),
-        float(load_arrays(folder.eigenvector)["lambda1"]),
-        load_arrays(folder.communities)["labels"],
-    )
+def sampled_on_test(
+    settings: Settings, vectors: Vectors, test: Sparse, owned: Sparse, n: int
+) -> Accuracy:
+    """The draw belongs to the split, so it is the same for every model."""
+    rng = stream(settings.split.seed, "test sample")
+    return sampled_accuracy(vectors, test, owned, n, settings.evaluation.sampled_items, rng)
+
+
+def _accuracy(lists: Lists, held_out: Sparse, n: int) -> Accuracy | None:
+    """Another system's candidates may come without held-out parts."""
+    return list_accuracy(lists, held_out, n) if held_out.nnz else None

@@ -18,7 +18,10 @@ def export(settings: Settings, folder: Folder, reports: Path) -> None:
     trained = groups.filter(pl.col("objective").is_not_null())
     at_alpha = trained.filter(pl.col("alpha").eq_missing(settings.alpha))
     shown = pl.concat([at_alpha, trained]).row(0, named=True)
-    write_json(reports / "metrics.json", {name: shown[name] for name in front.metric_names(groups)})
+    write_json(
+        reports / "metrics.json",
+        {name: shown[name] for name in read_json(folder.metrics(shown["point"]))},
+    )
 
     training = read_json(folder.training(shown["point"]))
     checks = training["valid_ndcg_sampled"]

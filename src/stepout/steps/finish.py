@@ -6,14 +6,14 @@ from stepout.atomic import read_json, replacing
 from stepout.config import Settings
 from stepout.folder import Folder
 from stepout.manifest import write_manifest
-from stepout.steps.plan import plan
+from stepout.steps.plan import Step
 
 
-def run(settings: Settings, folder: Folder) -> None:
+def run(settings: Settings, folder: Folder, steps: list[Step]) -> None:
     with replacing(folder.timings) as scratch, scratch.open("w", newline="") as out:
         writer = csv.DictWriter(out, ["step", "point", "seconds", "epochs"], lineterminator="\n")
         writer.writeheader()
-        for step in plan(settings, folder):
+        for step in steps:
             for row in read_json(step.timing):
                 writer.writerow(row | {"seconds": round(row["seconds"], 3)})
     write_manifest(folder, settings.values())

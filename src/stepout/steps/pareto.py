@@ -1,52 +1,133 @@
 """Gather the points into the front, choose one, and draw the figure."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import polars as pl
 
+from stepout.arrays import Floats
 from stepout.atomic import read_json, replacing, write_json
 from stepout.config import Settings
 from stepout.folder import Folder
-from stepout.points import all_points
+from stepout.points import Point, all_points, named
 from stepout.report import front
-from stepout.report.choice import choose
+from stepout.report.choice import Choice, choose
 from stepout.report.closing import title
 from stepout.report.figure import draw_front
+from stepout.report.intervals import intervals
 from stepout.report.warnings import warnings
 from stepout.steps.store import load_arrays
+
+_COUNTS = ("users", "items", "interactions", "links", "dropped", "read")
 
 
 def run(settings: Settings, folder: Folder) -> None:
     points = all_points(settings)
-    rows = front.table({point: read_json(folder.metrics(point.name)) for point in points})
-    valid = {
-        group: np.mean([load_arrays(folder.per_user(name))["valid_ndcg"] for name in names], axis=0)
-        for group, names in rows.group_by("group").agg("point").iter_rows()
-    }
-    trained = front.means(rows).filter(pl.col("objective").is_not_null())
-    choice = choose(trained, valid, settings.choose)
-    rows = rows.with_columns(chosen=pl.col("point") == choice.point)
+    details = {point: load_arrays(folder.details(point.name)) for point in points}
+    results = {point: read_json(folder.metrics(point.name)) for point in points}
+    for metric in ("hr", "ndcg"):
+        _add_intervals(results, metric, details)
+    rows = front.table(results)
+    groups = front.means(rows).filter(pl.col("objective").is_not_null())
+
+    caps = {point.seed: float(found["cap"]) for point, found in details.items() if point.rerank}
+    cap = float(np.mean(list(caps.values()))) if caps else None
+    valid = _by_group(details, "valid_ndcg")
+    wanted = settings.choose.model_copy(update={"point": settings.choose.point or settings.only})
+    costs = {group: float(cost) for group, cost in _by_group(details, "cost").items()}
+    groups = groups.with_columns(
+        cost=pl.Series([costs.get(name) for name in groups["group"]], dtype=pl.Float64)
+    )
+    choice = choose(groups, valid, wanted, settings.pursued, cap)
+    rows = rows.with_columns(chosen=pl.col("point").eq_missing(choice.point))
 
     facts = read_json(folder.clean_facts)
     summary = {
         "dataset": settings.dataset.name,
         "synthetic": settings.dataset.is_synthetic,
-        **{
-            key: facts[key]
-            for key in ("users", "items", "interactions", "links", "dropped", "read")
-        },
+        **{key: facts[key] for key in _COUNTS},
         "split": read_json(folder.split_facts),
         "lambda1_base": round(float(load_arrays(folder.eigenvector)["lambda1"]), 8),
+        "pursued": settings.pursued,
+        "cap": cap,
         "chosen": choice.point,
         "reason": choice.reason,
-        "warnings": facts["warnings"] + warnings(trained, valid),
+        "against": _against(choice, points, details),
+        "warnings": facts["warnings"] + warnings(groups, valid, settings.pursued),
     }
-    training = read_json(folder.training(choice.point))
-    write_json(
-        folder.choice,
-        {"point": choice.point, **{key: training[key] for key in ("epochs", "popularity")}},
-    )
+    chosen = named(points, choice.point) if choice.point else None
+    write_json(folder.choice, _to_refit(chosen, folder))
+    write_json(folder.serving, _to_serve(chosen, settings, details, caps))
     write_json(folder.summary, summary)
     with replacing(folder.front) as scratch:
         rows.drop("group").write_csv(scratch)
     with replacing(folder.figure) as scratch:
-        draw_front(rows, summary["lambda1_base"], settings.evaluation.n, title(summary), scratch)
+        draw_front(rows, summary, settings.evaluation.n, title(summary), scratch)
+
+
+def _plain_of(point: Point, points: list[Point]) -> Point:
+    """Of the same model and seed, or else the first point."""
+    plain = replace(point.beneath, objective="plain", alpha=None)
+    return plain if plain in points else points[0]
+
+
+def _add_intervals(
+    results: dict[Point, dict[str, Any]], metric: str, details: dict[Point, dict[str, Floats]]
+) -> None:
+    points = list(results)
+    if metric in details[points[0]]:
+        per_user = {point.name: details[point][metric] for point in points}
+        found = intervals(metric, per_user, {p.name: _plain_of(p, points).name for p in points})
+        for point in points:
+            results[point] |= found[point.name]
+
+
+def _by_group(details: dict[Point, dict[str, Floats]], metric: str) -> dict[str, Floats]:
+    """The mean over the seeds, for the groups that have this detail."""
+    seeds: dict[str, list[Floats]] = {}
+    for point, found in details.items():
+        if metric in found:
+            seeds.setdefault(point.group, []).append(found[metric])
+    return {group: np.mean(values, axis=0) for group, values in seeds.items()}
+
+
+def _against(
+    choice: Choice, points: list[Point], details: dict[Point, dict[str, Floats]]
+) -> dict[str, Any] | None:
+    """The chosen point's plain point, and what the choice costs in NDCG, over all the seeds."""
+    if choice.point is None:
+        return None
+    plain, ndcg = _plain_of(named(points, choice.point), points).group, _by_group(details, "ndcg")
+    if not ndcg:
+        return {"point": plain}
+    pair = {name: ndcg[name] for name in (plain, choice.point)}
+    return {"point": plain} | intervals("ndcg", pair, dict.fromkeys(pair, plain))[choice.point]
+
+
+def _to_refit(chosen: Point | None, folder: Folder) -> dict[str, Any]:
+    if chosen is None or not chosen.beneath.is_trained:
+        return {}
+    training = read_json(folder.training(chosen.beneath.name))
+    return {
+        "point": chosen.beneath.name,
+        "epochs": training["epochs"],
+        "picked": training["picked"],
+    }
+
+
+def _to_serve(
+    chosen: Point | None,
+    settings: Settings,
+    details: dict[Point, dict[str, Floats]],
+    caps: dict[int | None, float],
+) -> dict[str, Any]:
+    """A trained point that the user names is served without the cap."""
+    if chosen is None:
+        return {"point": None}
+    capped = chosen.rerank or settings.choose.point is None
+    return {
+        "point": chosen.name,
+        "strength": float(details[chosen].get("strength", 0)),
+        "cap": caps.get(chosen.seed) if capped else None,
+    }

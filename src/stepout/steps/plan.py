@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stepout.config import Settings
 from stepout.folder import Folder
-from stepout.points import Point, all_points, trained_points
+from stepout.points import Point, all_points, points_to_rerank, trained_points
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Step:
     name: str
     point: Point | None
     settings: tuple[str, ...]
-    """The top-level settings that shape its result."""
+    """The settings that shape its result."""
     reads: tuple[Path, ...]
     results: tuple[Path, ...]
     timing: Path
@@ -37,42 +37,67 @@ def plan(settings: Settings, f: Folder) -> list[Step]:
         steps.append(Step(name, point, tuple(keys.split()), tuple(reads), tuple(writes), timing))
 
     ids, parts = [f.users, f.items], [f.train, f.valid, f.test]
-    cleaned = [*ids, f.interactions, f.texts, f.links, f.dislikes, f.excluded, f.clean_facts]
+    cleaned = [
+        *ids,
+        f.interactions,
+        f.texts,
+        f.links,
+        f.dislikes,
+        f.excluded,
+        f.candidates,
+        f.clean_facts,
+    ]
     add("download", "dataset", [f.inputs], [f.raw])
     add("clean", "dataset", [f.inputs, f.raw], cleaned)
     add("split", "split", [f.interactions, f.links, f.clean_facts], [*parts, f.split_facts])
-    add("word2vec", "features", [f.feature_inputs, *ids, f.texts, f.train], [f.features])
     add("eigenvector", "", [f.links, f.train], [f.eigenvector, f.communities])
+    trains = settings.dataset.candidates is None
+    if trains:
+        add("word2vec", "features", [f.feature_inputs, *ids, f.texts, f.train], [f.features])
 
-    learning = "model objective train seed"
-    curves, metrics = [], []
+    gathered = []
     for point in trained_points(settings):
         reads = [f.links, f.train, f.valid, f.features, f.eigenvector]
-        curves.append(f.training(point.name))
-        add("train", f"{learning} evaluation", reads, [f.model(point.name), curves[-1]], point)
+        model = "model" if point.model == settings.model.name else "rerank.model"
+        gathered.append(f.training(point.name))
+        keys = f"{model} objective train seed evaluation"
+        add("train", keys, reads, [f.model(point.name), gathered[-1]], point)
+
+    def scores(point: Point) -> list[Path]:
+        if point.rerank:
+            return [f.reranked(point.beneath.name)]
+        return [f.model(point.name)] if point.is_trained else [f.candidates]
+
+    graph = [f.links, f.train, f.eigenvector, f.communities]
+    for point in points_to_rerank(settings):
+        reads = [*graph, f.valid, f.dislikes, *scores(point)]
+        add("rerank", "rerank evaluation", reads, [f.reranked(point.name)], point)
     for point in all_points(settings):
-        reads = [*ids, f.links, f.dislikes, *parts, f.eigenvector, f.communities]
-        reads += [f.model(point.name)] if point.objective else []
-        results = [f.metrics(point.name), f.per_user(point.name)]
+        reads = [*graph, *ids, f.valid, f.test, f.dislikes, *scores(point)]
+        results = [f.metrics(point.name), f.details(point.name)]
         add("expand", "evaluation split seed", reads, [f.lists(point.name), *results], point)
-        metrics += results
+        gathered += results
 
     add(
         "pareto",
-        "alpha sweep only seed repeats dataset evaluation choose",
-        [f.clean_facts, f.split_facts, f.eigenvector, *curves, *metrics],
-        [f.front, f.summary, f.figure, f.choice],
+        "alpha sweep only seed repeats dataset rerank evaluation choose",
+        [f.clean_facts, f.split_facts, f.eigenvector, *gathered],
+        [f.front, f.summary, f.figure, f.choice, f.serving],
     )
     add(
-        "refit",
-        f"{learning} features",
-        [f.choice, f.feature_inputs, *ids, f.texts, f.links, *parts],
-        [f.served_model],
+        "report",
+        " ".join(key for key in Settings.model_fields if key not in ("threads", "tracking")),
+        [f.front, f.summary, *graph, *(f.details(point.name) for point in all_points(settings))],
+        [f.report],
     )
+    if trains:
+        reads = [f.choice, f.feature_inputs, *ids, f.texts, f.links, *parts]
+        add("refit", "model rerank.model objective train seed features", reads, [f.served_model])
+    served = f.served_model if trains else f.candidates
     add(
         "serve",
-        "evaluation",
-        [f.served_model, *ids, f.dislikes, f.excluded, *parts],
+        "rerank evaluation",
+        [f.serving, served, *ids, f.links, f.dislikes, f.excluded, *parts],
         [f.barred, f.recommendations, f.recommendations_csv],
     )
     return steps

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from stepout.atomic import read_json
 from stepout.config import Settings
-from stepout.data.network import Network
+from stepout.data.network import Network, adjacency
 from stepout.folder import Folder
-from stepout.graph.spectrum import adjacency, leading_eigenpair
+from stepout.graph.spectrum import leading_eigenpair
 from stepout.points import named, trained_points
 from stepout.progress import say
 from stepout.steps.execution import Effort
@@ -23,6 +23,6 @@ def run(settings: Settings, folder: Folder) -> Effort:
     network = Network(everything, links, **features(settings.features, folder, everything))
     z = leading_eigenpair(adjacency(links, everything)).vector
     work = replace(job(settings, point, network, z), name=f"{point.name}, on all the data")
-    save_vectors(folder.served_model, refit(work, choice["epochs"], choice["popularity"]))
+    save_vectors(folder.served_model, refit(work, choice["epochs"], choice["picked"]))
     say(f"Refitted {point.name} on all the data.")
     return Effort(choice["epochs"])

@@ -1,45 +1,37 @@
 """Write the served lists."""
 
-from typing import TYPE_CHECKING
-
-from stepout.arrays import Ints
-from stepout.atomic import replacing
+from stepout.atomic import read_json, replacing
+from stepout.config import Settings
 from stepout.data.network import indicator, union
 from stepout.folder import Folder
-from stepout.models.vectors import Vectors
-from stepout.ranking.top_n import Lists, top_n
+from stepout.graph.analysis import base_graph
 from stepout.report.spreadsheet import write_csv
-from stepout.steps.catalogue import Catalogue, scan
-from stepout.steps.store import (
-    load_all_interactions,
-    load_matrix,
-    load_vectors,
-    save_matrix,
-    save_table,
-)
-
-if TYPE_CHECKING:
-    from stepout.config import Settings
+from stepout.steps.catalogue import Catalogue, closed_items, scan
+from stepout.steps.rerank import candidates, reranker
+from stepout.steps.scoring import ranked, served_scores
+from stepout.steps.store import load_all_interactions, load_matrix, save_matrix, save_table
+from stepout.steps.threads import use_threads
 
 
-def run(settings: "Settings", folder: Folder) -> None:
-    from stepout.steps.threads import use_threads
-
+def run(settings: Settings, folder: Folder) -> None:
     use_threads(settings.threads)
     owned = load_all_interactions(folder)
     pairs = scan(folder.excluded).drop_nulls("user").collect()
     excluded = indicator(pairs["user"].to_numpy(), pairs["item"].to_numpy(), owned.shape)
-    save_matrix(folder.barred, union(owned, load_matrix(folder.dislikes), excluded))
+    barred = union(owned, load_matrix(folder.dislikes), excluded)
+    save_matrix(folder.barred, barred)
 
-    lists = servable(folder, load_vectors(folder.served_model), settings.evaluation.n)
+    serving, closed = read_json(folder.serving), closed_items(folder)
+    if serving["point"] is None:
+        return
+    scores = served_scores(folder, given=settings.dataset.candidates is not None)
+    if serving["cap"] is None:
+        lists = ranked(scores, barred, settings.evaluation.n, closed=closed)
+    else:
+        base = base_graph(load_matrix(folder.links), owned)
+        pool = candidates(settings, scores, base, barred, closed=closed)
+        lists = reranker(settings, pool, base, serving["cap"]).at(serving["strength"]).lists
     table = Catalogue(folder).table(lists, with_names=True)
     save_table(folder.recommendations, table)
     with replacing(folder.recommendations_csv) as scratch:
         write_csv(table, scratch)
-
-
-def servable(folder: Folder, vectors: Vectors, n: int, users: Ints | None = None) -> Lists:
-    """Lists without what a user has or dislikes, and without what is excluded."""
-    excluded = scan(folder.excluded).collect()
-    closed = excluded["item"].filter(excluded["user"].is_null()).to_numpy()
-    return top_n(vectors, load_matrix(folder.barred), n, users, closed)

@@ -3,7 +3,7 @@
 from stepout import digests
 from stepout.atomic import read_json, write_json
 from stepout.config import Settings
-from stepout.data.split import split
+from stepout.data.split import as_given, split
 from stepout.folder import Folder
 from stepout.progress import say
 from stepout.steps.catalogue import scan
@@ -13,7 +13,11 @@ from stepout.steps.store import save_matrix
 def run(settings: Settings, folder: Folder) -> None:
     facts = read_json(folder.clean_facts)
     shape = facts["users"], facts["items"]
-    parts = split(scan(folder.interactions).collect(), facts["held_out"], shape, settings.split)
+    rows = scan(folder.interactions).collect()
+    if settings.dataset.candidates is None:
+        parts = split(rows, facts["held_out"], shape, settings.split)
+    else:
+        parts = as_given(rows, facts["held_out"], shape)
     paths = {"train": folder.train, "valid": folder.valid, "test": folder.test}
     for name, path in paths.items():
         save_matrix(path, getattr(parts, name))

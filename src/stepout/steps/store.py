@@ -1,5 +1,6 @@
 """Saving and loading what the steps hand each other: plain arrays and tables, and no pickle."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +11,10 @@ from stepout.arrays import Sparse
 from stepout.atomic import replacing
 from stepout.data.network import Network, union
 from stepout.folder import Folder
-from stepout.models import baselines
+from stepout.graph.base import BaseGraph
 from stepout.models.vectors import Vectors
 from stepout.points import Point
+from stepout.ranking.lists import Lists
 
 if TYPE_CHECKING:
     import polars as pl
@@ -45,13 +47,28 @@ def load_vectors(path: Path) -> Vectors:
     return Vectors(**load_arrays(path))
 
 
-def point_vectors(folder: Folder, point: Point) -> Vectors:
-    """The model of a point, as it is evaluated."""
-    if point.model == "popular":
-        return baselines.popular(load_matrix(folder.train))
-    if point.model == "random":
-        return baselines.random(load_matrix(folder.train).shape, point.seed or 0)
-    return load_vectors(folder.model(point.name))
+def load_reranked(folder: Folder, point: Point, part: str) -> Lists:
+    """A re-ranked point's evaluated "lists", or its "valid" ones."""
+    with np.load(folder.reranked(point.beneath.name)) as arrays:
+        return Lists(*(arrays[f"{point.step} {part} {field.name}"] for field in fields(Lists)))
+
+
+def load_rerank_terms(folder: Folder, point: Point) -> dict[str, Any]:
+    """A re-ranked point's `strength`, `cost` and `cap`."""
+    with np.load(folder.reranked(point.beneath.name)) as arrays:
+        own = {name: arrays[f"{point.step} {name}"] for name in ("strength", "cost")}
+        return own | {"cap": arrays["cap"]}
+
+
+def load_base_graph(folder: Folder) -> BaseGraph:
+    leading = load_arrays(folder.eigenvector)
+    return BaseGraph(
+        load_matrix(folder.links),
+        load_matrix(folder.train),
+        float(leading["lambda1"]),
+        leading["z"],
+        load_arrays(folder.communities)["labels"],
+    )
 
 
 def save_table(path: Path, table: "pl.DataFrame") -> None:

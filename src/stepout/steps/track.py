@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from stepout import __version__, digests
-from stepout.atomic import read_json, write_json
+from stepout.atomic import copy, read_json, write_json
 from stepout.compose import flattened
 from stepout.config import Settings
 from stepout.folder import Folder
@@ -16,47 +16,57 @@ from stepout.points import Point, all_points
 from stepout.progress import say
 from stepout.report.tracking import Store
 
-_SHAPING = ("split", "features", "model", "objective", "train", "evaluation")
+_SHAPING = ("split", "features", "model", "objective", "rerank", "train", "evaluation")
 
 
-def run(settings: Settings, folder: Folder, home: Path) -> None:
-    if not settings.tracking.enabled:
-        return
-    store, sweep = Store(home), _sweep(settings, folder)
+def run(settings: Settings, folder: Folder, home: Path, experiment: str | None = None) -> None:
+    """By default, each data set has an experiment of its name."""
+    if settings.tracking.enabled:
+        sweep = {"experiment": experiment or settings.dataset.name} | _sweep(settings, folder)
+        send(sweep, [folder.front, folder.figure], home)
+
+
+def send(sweep: dict[str, Any], files: list[Path], home: Path) -> None:
+    store = Store(home)
     # One outbox for each store, so that a team's runs never land in a local one.
     outbox = home / ".mlflow-outbox" / digests.of_values(store.remote)
     try:
         with store.lock():
             parcel = outbox / digests.of_values(sweep)
-            parcel.mkdir(parents=True, exist_ok=True)
-            for file in (folder.front, folder.figure):
-                shutil.copyfile(file, parcel / file.name)
+            for file in files:
+                copy(file, parcel / "files" / file.name)
             write_json(parcel / "sweep.json", sweep)
             logged = 0
             for record in sorted(
                 outbox.glob("*/sweep.json"), key=lambda path: path.stat().st_mtime
             ):
-                files = [record.with_name(file.name) for file in (folder.front, folder.figure)]
-                logged += store.log(read_json(record), files)
+                logged += store.log(read_json(record), sorted(record.with_name("files").iterdir()))
                 shutil.rmtree(record.parent)
     except Exception as error:  # whatever ails the store, the results must stand
         cause = str(error).partition("\n")[0][:200]
         say(f"Warning: could not log to MLflow. The next run will log this one too. ({cause})")
     else:
-        say(f"Logged {logged} new point(s) to MLflow.")
+        say(f"Logged {logged} new run(s) to MLflow.")
 
 
 def _sweep(settings: Settings, folder: Folder) -> dict[str, Any]:
     """Points share a sweep if they differ in α or seed alone."""
     data = read_json(folder.split_facts)["fingerprint"]
-    params = flattened(settings.values("dataset", *_SHAPING))
+    params = flattened(settings.some_values("dataset", *_SHAPING))
     params = {
         key: value
         for key, value in params.items()
         if value is not None and not isinstance(value, list) and key not in settings.paths()
     }
     code = digests.of_code("kernels", "models", "training")
-    sweep = digests.of_values(data, digests.of_file(folder.features), params, code)
+    sweep = digests.of_values(
+        data,
+        digests.of_file(
+            folder.features if settings.dataset.candidates is None else folder.candidates
+        ),
+        params,
+        code,
+    )
     tags = {
         "sweep": sweep,
         "data_fingerprint": data,
@@ -66,16 +76,20 @@ def _sweep(settings: Settings, folder: Folder) -> dict[str, Any]:
     if commit := _commit():
         tags["mlflow.source.git.commit"] = commit
     runs = [_run(point, folder, params, tags) for point in all_points(settings)]
-    return {"experiment": settings.dataset.name, "id": sweep, "runs": runs}
+    return {"id": sweep, "runs": runs}
 
 
 def _run(
     point: Point, folder: Folder, params: dict[str, Any], tags: dict[str, str]
 ) -> dict[str, Any]:
-    identity = {key: getattr(point, key) for key in ("model", "objective", "alpha", "seed")}
+    identity = {
+        key: getattr(point, key)
+        for key in ("model", "objective", "alpha", "rerank", "step", "seed")
+    }
     metrics, curves = _present(read_json(folder.metrics(point.name))), {}
-    if point.objective is not None:
-        training = read_json(folder.training(point.name))
+    if point.beneath.is_trained:
+        training = read_json(folder.training(point.beneath.name))
+        params = params | {f"picked.{key}": value for key, value in training["picked"].items()}
         curves["loss"] = dict(enumerate(training["loss"], 1))
         curves["valid_ndcg_sampled"] = training["valid_ndcg_sampled"]
     figures = {name: f"{value:.6g}" for name, value in metrics.items()}

@@ -8,13 +8,14 @@ from stepout.config import Settings
 from stepout.data.network import Network
 from stepout.folder import Folder
 from stepout.models.primitives import Backend
-from stepout.points import Point
+from stepout.points import Point, model_of
 from stepout.progress import say
 from stepout.steps.execution import Effort
 from stepout.steps.store import load_arrays, load_matrix, load_network, save_vectors
 from stepout.steps.threads import use_threads
-from stepout.training.loop import Job, fit
+from stepout.training.loop import Job
 from stepout.training.objectives import OBJECTIVES
+from stepout.training.picking import fit_and_pick
 from stepout.training.validation import Validation
 
 
@@ -22,19 +23,20 @@ def run(settings: Settings, folder: Folder, point: Point) -> Effort:
     network = load_network(folder)
     validation = Validation(network.interactions, load_matrix(folder.valid), settings.evaluation)
     z = load_arrays(folder.eigenvector)["z"]
-    result = fit(job(settings, point, network, z), validation)
-    save_vectors(folder.model(point.name), result.vectors)
+    best, fits = fit_and_pick(job(settings, point, network, z), validation)
+    save_vectors(folder.model(point.name), best.vectors)
     write_json(
         folder.training(point.name),
         {
-            "epochs": result.epochs,
-            "popularity": result.popularity,
-            "loss": result.losses,
-            "valid_ndcg_sampled": result.checks,
+            "epochs": best.epochs,
+            "picked": best.picked,
+            "loss": best.losses,
+            "valid_ndcg_sampled": best.checks,
         },
     )
-    say(f"Trained {point.name} for {len(result.losses)} epochs, and kept epoch {result.epochs}.")
-    return Effort(len(result.losses), result.validation_seconds)
+    picked = "".join(f", {key} {value:g}" for key, value in best.picked.items() if value)
+    say(f"Trained {point.name}: kept epoch {best.epochs} of {len(best.losses)}{picked}.")
+    return Effort(sum(len(fit.losses) for fit in fits), sum(fit.validation_seconds for fit in fits))
 
 
 def job(settings: Settings, point: Point, network: Network, z: Floats) -> Job:
@@ -42,4 +44,6 @@ def job(settings: Settings, point: Point, network: Network, z: Floats) -> Job:
     torch.set_num_threads(use_threads(settings.threads))
     weights = OBJECTIVES[point.objective](network.interactions, z, point.alpha or 0.0)
     backend = Backend.on("cpu")
-    return Job(point.name, network, weights, settings.model, settings.train, point.seed, backend)
+    return Job(
+        point.name, network, weights, model_of(point, settings), settings.train, point.seed, backend
+    )

@@ -1,39 +1,58 @@
-"""An epoch's batches: some users, their positives, and fresh negatives for each."""
+"""An epoch's batches: some of the positives, with fresh negatives for each."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from stepout.arrays import Sparse
-from stepout.config import TrainSettings
-from stepout.data.network import entry_rows, pattern, row_sizes, with_values
+from stepout.config import ModelSettings
+from stepout.data.network import column_sizes, entry_rows, pattern, row_sizes
 from stepout.kernels.sampling import fill_negatives
-from stepout.models.base import Batch
+from stepout.models.base import Batch, Model
 from stepout.models.primitives import Backend, Matrix
 from stepout.seeds import kernel_seed
 from stepout.training.objectives import Weights
 
 
-def epoch(
-    train: Sparse,
-    weights: Weights,
-    settings: TrainSettings,
-    rng: np.random.Generator,
-    backend: Backend,
-) -> Iterator[Batch]:
-    weighted = with_values(train, weights.positives)
-    sizes, width = row_sizes(train), 1 + settings.negatives
-    # A user who has every item has no negatives, and nothing to be recommended.
-    learners = rng.permutation(np.flatnonzero((sizes > 0) & (sizes < train.shape[1])))
-    for users in filter(len, map(np.sort, np.array_split(learners, settings.batches))):
-        positives = weighted[users]
-        items = np.empty((positives.nnz, width), np.int32)
-        items[:, 0] = positives.indices
-        owned = train.indptr, train.indices
-        fill_negatives(*owned, users, positives.indptr, train.shape[1], kernel_seed(rng), items)
-        w = np.ones(items.shape, np.float32)
-        w[:, 0] = positives.data
-        if weights.negatives is not None:
-            w[:, 1:] = weights.negatives(users[entry_rows(positives), None], items[:, 1:])
-        pairs = pattern(positives.indptr * width, items.ravel(), positives.shape)
-        yield Batch(users, Matrix(pairs, backend), backend.tensor(w))
+class Batches:
+    def __init__(
+        self, train: Sparse, weights: Weights, kind: type[Model], settings: ModelSettings
+    ) -> None:
+        self.train, self.weights, self.settings = train, weights, settings
+        self.of_pairs, self.owners = kind.batches_of_pairs, entry_rows(train)
+        self.pool = np.arange(train.shape[1], dtype=train.indices.dtype)
+        if kind.negatives_by_popularity:
+            self.pool = self.pool.repeat(column_sizes(train))
+        # A user who has every item of the pool has no negatives, and nothing to learn.
+        sizes = row_sizes(train)
+        self.learners = np.flatnonzero((sizes > 0) & (sizes < len(np.unique(self.pool))))
+        self.positions = np.flatnonzero(np.isin(self.owners, self.learners))
+
+    def epoch(self, rng: np.random.Generator, backend: Backend) -> Iterator[Batch]:
+        train, count, width = self.train, self.settings.batches, 1 + self.settings.negatives
+        if self.of_pairs:
+            turns = rng.permutation(len(self.positions)) % count
+        else:
+            of_user = np.zeros(train.shape[0], np.int64)
+            of_user[self.learners] = rng.permutation(len(self.learners)) % count
+            turns = of_user[self.owners[self.positions]]
+        for turn in range(count):
+            positions = self.positions[turns == turn]
+            if len(positions) == 0:
+                continue
+            owners = self.owners[positions]
+            users = (
+                np.arange(train.shape[0]) if self.of_pairs else np.flatnonzero(np.bincount(owners))
+            )
+            starts = np.r_[np.searchsorted(owners, users), len(owners)].astype(train.indptr.dtype)
+
+            items = np.empty((len(positions), width), train.indices.dtype)
+            items[:, 0] = train.indices[positions]
+            seed = kernel_seed(rng)
+            fill_negatives(train.indptr, train.indices, users, starts, self.pool, seed, items)
+            weights = np.ones(items.shape, np.float32)
+            weights[:, 0] = self.weights.positives[positions]
+            if self.weights.negatives is not None:
+                weights[:, 1:] = self.weights.negatives(owners[:, None], items[:, 1:])
+            pairs = pattern(starts * width, items.ravel(), (len(users), train.shape[1]))
+            yield Batch(users, positions, Matrix(pairs, backend), backend.tensor(weights))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import islice
 from time import perf_counter
 
@@ -15,18 +15,19 @@ from stepout.config import ModelSettings, TrainSettings
 from stepout.data.network import Network, row_sizes
 from stepout.errors import DivergedError
 from stepout.metrics.uncertainty import clearly_above
-from stepout.models.base import Model, build
+from stepout.models.base import Model, model_class
 from stepout.models.primitives import Backend
 from stepout.models.vectors import Vectors
 from stepout.progress import progress
 from stepout.seeds import stream
-from stepout.training import batches
+from stepout.training.batches import Batches
 from stepout.training.objectives import Weights
 from stepout.training.popularity import pick_weight, with_popularity
 from stepout.training.validation import Validation
 
 # A sigmoid is flat long before this, so the loss stays finite while the model learns nothing.
 _LARGEST_SCORE = 1e4
+_USUAL_WEIGHT = 0.7
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,15 @@ class Fit:
     vectors: Vectors
     epochs: int
     """After which these vectors stood. Training may have gone on for longer."""
-    popularity: float
-    losses: list[float] = field(default_factory=list)
+    picked: dict[str, float]
+    """The value of each of the model's settings that validation decided."""
+    result: Floats
+    """Per user, on validation."""
+    losses: list[float]
     """Per positive, for each epoch run."""
-    checks: dict[int, float] = field(default_factory=dict)
+    checks: dict[int, float]
     """Sampled NDCG on validation, by epoch."""
-    validation_seconds: float = 0.0
+    validation_seconds: float
 
 
 def fit(job: Job, validation: Validation) -> Fit:
@@ -62,56 +66,64 @@ def fit(job: Job, validation: Validation) -> Fit:
     a small validation part, and an under-trained model's λ₁ is mostly noise.
     """
     settings, train = job.train, job.network.interactions
+    patience = job.model.patience if settings.early_stopping else None
     losses, checks, seconds = [], {}, 0.0
     best: Floats | None = None
-    best_epoch = 0
+    best_epoch, weight = 0, job.model.popularity
+    # Negatives drawn by popularity take it out of the scores, and the term puts it back.
+    usual = _USUAL_WEIGHT * model_class(job.model.name).negatives_by_popularity
+    meanwhile = usual if weight == "auto" else weight
     for epoch, (loss, vectors) in enumerate(epochs(job, settings.max_epochs), 1):
         losses.append(loss)
-        if epoch % settings.check_every and epoch < settings.max_epochs:
+        if epoch % job.model.check_every and epoch < settings.max_epochs:
             continue
         started = perf_counter()
-        result = validation(vectors)
+        result = validation(with_popularity(vectors, train, meanwhile))
         seconds += perf_counter() - started
         checks[epoch] = float(result.mean())
         if best is None or result.mean() > best.mean():
             best, best_epoch = result, epoch
-        if settings.patience is None or not clearly_above(best, result, errors=1):
+        if patience is None or not clearly_above(best, result, errors=1):
             kept, kept_epoch = vectors, epoch
-        if settings.patience is not None and epoch - best_epoch >= settings.patience:
+        if patience is not None and epoch - best_epoch >= patience:
             break
     started = perf_counter()
-    weight = job.model.popularity
     if weight == "auto":
-        weight = pick_weight(kept, train, validation)
+        weight = pick_weight(kept, train, validation, usual)
+    vectors = with_popularity(kept, train, weight)
+    result = validation(vectors)
     seconds += perf_counter() - started
-    return Fit(with_popularity(kept, train, weight), kept_epoch, weight, losses, checks, seconds)
+    return Fit(vectors, kept_epoch, {"popularity": weight}, result, losses, checks, seconds)
 
 
-def refit(job: Job, n_epochs: int, popularity: float) -> Vectors:
+def refit(job: Job, n_epochs: int, picked: dict[str, float]) -> Vectors:
     """Train without validation, as an earlier `fit` found best."""
+    job = replace(job, model=job.model.model_copy(update=picked))
     _, vectors = next(islice(epochs(job, n_epochs), n_epochs - 1, None))
-    return with_popularity(vectors, job.network.interactions, popularity)
+    return with_popularity(vectors, job.network.interactions, picked["popularity"])
 
 
 def epochs(job: Job, count: int) -> Iterator[tuple[float, Vectors]]:
     """After each epoch, its mean loss and a moving average of the model's vectors."""
     train = job.network.interactions
     torch.manual_seed(int(stream(job.seed, "dropout").integers(2**63)))
-    model = build(job.network, job.model, job.seed, job.backend)
+    model = model_class(job.model.name)(job.network, job.model, job.seed, job.backend)
+    model.to(job.backend.device)
     optimiser = _AdamW(model, job.model.rate, _decay(job.model, train))
     rng, everyone = stream(job.seed, "batches"), np.arange(job.network.n_users)
+    batches = Batches(train, job.weights, type(model), job.model)
     average: list[torch.Tensor] = []
     with progress(job.name, count, "epoch") as bar:
         for _ in range(count):
             model.train()
             total = torch.zeros((), device=job.backend.device)
-            for batch in batches.epoch(train, job.weights, job.train, rng, job.backend):
+            for batch in batches.epoch(rng, job.backend):
                 loss = model.loss(batch)
                 optimiser.step(loss)
                 total += loss.detach()
             with torch.no_grad():
                 now = model.eval()(everyone)
-                share = job.train.averaging if average else 0
+                share = job.model.averaging if average else 0
                 average = [
                     new.lerp(old, share) for new, old in zip(now, average or now, strict=True)
                 ]
@@ -129,9 +141,7 @@ def epochs(job: Job, count: int) -> Iterator[tuple[float, Vectors]]:
 
 def _decay(settings: ModelSettings, train: Sparse) -> float:
     """The fewer items a user has, the more a model needs holding back."""
-    if settings.decay != "auto":
-        return settings.decay
-    return 2.5 / math.sqrt(train.nnz / np.count_nonzero(row_sizes(train)))
+    return settings.decay / math.sqrt(train.nnz / np.count_nonzero(row_sizes(train)))
 
 
 class _AdamW:

@@ -34,7 +34,18 @@ def dissemination(train: Sparse, z: Floats, alpha: float) -> Weights:
     return Weights(np.divide(factor, user_mean, out=np.ones(train.nnz), where=user_mean > 0))
 
 
+def as_printed(train: Sparse, z: Floats, alpha: float) -> Weights:
+    """Equations 7 and 8 exactly: S_α weighs every pair, whatever its label."""
+
+    def factor(users: Ints, items: Ints) -> Floats:
+        weights: Floats = expit(-alpha) + expit(alpha) * z[users] * z[train.shape[0] + items]
+        return weights
+
+    return Weights(factor(entry_rows(train), train.indices), factor)
+
+
 OBJECTIVES: dict[str, Callable[[Sparse, Floats, float], Weights]] = {
     "plain": plain,
     "dissemination": dissemination,
+    "as_printed": as_printed,
 }

@@ -3,30 +3,36 @@
 import numpy as np
 
 from stepout.arrays import Sparse
-from stepout.data.network import column_sizes
+from stepout.data.network import column_sizes, row_sizes
 from stepout.metrics.uncertainty import clearly_above
 from stepout.models.vectors import Vectors
 from stepout.training.validation import Validation
 
-_WEIGHTS = (0.0, 0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 16.0)
+_WEIGHTS = (0.0, 0.1, 0.25, 0.4, 0.55, 0.85, 1.0, 1.3, 2.0, 4.0, 16.0)
+_MAINSTREAM, _PRIOR_ITEMS = 0.15, 3
 
 
 def with_popularity(vectors: Vectors, train: Sparse, weight: float) -> Vectors:
-    """Add weight · log(1 + item degree) to every score.
+    """Add weight · log(1 + item degree) to every score, more for users of mainstream taste.
 
     A user of whom the model knows nothing would score all items alike, and gets the term anyway.
     """
+    popularity, sizes = np.log1p(column_sizes(train)), row_sizes(train)
+    usual = popularity[train.indices].mean()
+    mainstream = train @ (popularity - usual) / (sizes + _PRIOR_ITEMS)
     weights = np.where(vectors.users.any(axis=1), weight, weight or 1)
-    return vectors.with_column(weights, np.log1p(column_sizes(train)))
+    return vectors.with_column(weights * np.exp(_MAINSTREAM * mainstream), popularity)
 
 
-def pick_weight(vectors: Vectors, train: Sparse, validation: Validation) -> float:
+def pick_weight(vectors: Vectors, train: Sparse, validation: Validation, usual: float) -> float:
     """The weight that is best on validation, if it is clearly better than the safe one.
 
-    The safe one is 0 for a model that clearly beats popularity, and otherwise the largest.
+    The safe one is the usual one for a model that clearly beats popularity, and else the largest.
     """
-    results = {w: validation(with_popularity(vectors, train, w)) for w in _WEIGHTS}
-    none, most = _WEIGHTS[0], _WEIGHTS[-1]
-    safe = none if clearly_above(results[none], results[most], errors=2) else most
+    results = {
+        w: validation(with_popularity(vectors, train, w)) for w in sorted({usual, *_WEIGHTS})
+    }
+    most = _WEIGHTS[-1]
+    safe = usual if clearly_above(results[usual], results[most], errors=2) else most
     best = max(results, key=lambda weight: results[weight].mean())
     return best if clearly_above(results[best], results[safe], errors=2) else safe

@@ -7,7 +7,13 @@ import polars as pl
 
 from stepout.config import DatasetSettings
 from stepout.data.raw import Raw
-from stepout.data.tables.readers import Reading, read_interactions, read_items, read_links
+from stepout.data.tables.readers import (
+    Reading,
+    read_interactions,
+    read_items,
+    read_links,
+    read_lists,
+)
 
 
 def read(folder: Path, settings: DatasetSettings) -> Raw:
@@ -32,4 +38,8 @@ def read(folder: Path, settings: DatasetSettings) -> Raw:
         raw = replace(raw, links=noted(read_links(settings.links, settings.columns)))
     if settings.items is not None:
         raw = replace(raw, items=noted(read_items(settings.items, settings.columns)))
+    if settings.candidates is not None:
+        raw = replace(
+            raw, candidates=noted(read_lists(settings.candidates, settings.columns)).collect()
+        )
     return replace(raw, notes=tuple(notes))

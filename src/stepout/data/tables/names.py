@@ -35,6 +35,10 @@ TIME = _tiers(
 )
 TEXT = _tiers("text reviewtext reviewbody", "review comment comments body tags")
 TRUST = _tiers("trust trustvalue weight sign strength label value rating count")
+SCORE = _tiers(
+    "score scores prediction pred predicted probability relevance est", "rating value weight"
+)
+RANK = _tiers("rank position pos")
 NAME = _tiers("name itemname productname businessname artistname movietitle booktitle", "title")
 DESCRIPTION = _tiers("text description categories category tags genres genre summary")[0]
 FRIEND_LIST = frozenset({"friends"})
@@ -55,7 +59,7 @@ LINK_END = (
 )
 
 KNOWN = DESCRIPTION.union(
-    {"id"}, *USER, *ITEM, *RATING, *COUNT, *TIME, *TEXT, *TRUST, *NAME, *LINK_END
+    {"id"}, *USER, *ITEM, *RATING, *COUNT, *TIME, *TEXT, *TRUST, *SCORE, *RANK, *NAME, *LINK_END
 )
 
 

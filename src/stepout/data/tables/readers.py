@@ -102,14 +102,42 @@ def read_items(path: Path, settings: ColumnSettings) -> Reading:
     return Reading(rows, columns.note())
 
 
+def read_lists(path: Path, settings: ColumnSettings) -> Reading:
+    """user, item, score, best first: by rank, else by score, else in the order of the rows."""
+    columns = open_columns(path, settings, "rank", "score")
+    table = columns.table
+    user = columns.required("user", _with_given(settings.user, names.USER))
+    item = columns.required("item", _with_given(settings.item, names.ITEM))
+    rows = pl.DataFrame({"user": values.ids(table, user), "item": values.ids(table, item)})
+    if (
+        table.header is None
+        and columns.free()
+        and len(columns.taken) == 2
+        and settings.score != "none"
+    ):
+        columns.doubt("score", "a further column could be a score or a rank", columns.free())
+    for role, tiers in (("rank", names.RANK), ("score", names.SCORE)):
+        if (column := columns.optional(role, tiers)) is not None:
+            rows = rows.with_columns(values.numbers(table, column).alias(role))
+            table.refuse(column, rows[role].is_null(), f"Every row needs a {role}.")
+    if "score" not in rows:
+        place = pl.col("rank") if "rank" in rows else pl.int_range(pl.len())
+        rows = rows.with_columns(score=1 / place.rank().over("user"))
+    order = [pl.col("rank")] if "rank" in rows else []
+    return Reading(
+        rows.sort(*order, -pl.col("score"), "item").select("user", "item", "score"), columns.note()
+    )
+
+
+def _with_given(given: str | int | None, usual: names.Tiers) -> names.Tiers:
+    """The names that the user gave to the interactions' columns hold in other tables too."""
+    return (frozenset({names.stem(str(given))}), *usual)
+
+
 def read_exclusions(path: Path, settings: ColumnSettings) -> Reading:
     """user, item. The user is null where the item is barred for everyone."""
     columns = open_columns(path, ColumnSettings(), may_be_a_list=True)
     table = columns.table
-
-    def tiers(given: str | int | None, usual: names.Tiers) -> names.Tiers:
-        """The names that the user gave to the interactions' columns hold here too."""
-        return (frozenset({names.stem(str(given))}), *usual)
 
     if len(table.columns) == 1:
         if table.header and names.stem(table.header[0]) in names.USER[0]:
@@ -118,8 +146,8 @@ def read_exclusions(path: Path, settings: ColumnSettings) -> Reading:
     elif table.header is None:
         columns.taken.update(user=0, item=1)
     else:
-        columns.optional("user", tiers(settings.user, names.USER[:1]))
-        columns.required("item", tiers(settings.item, (names.ITEM[0], frozenset({"id"}))))
+        columns.optional("user", _with_given(settings.user, names.USER[:1]))
+        columns.required("item", _with_given(settings.item, (names.ITEM[0], frozenset({"id"}))))
     user = columns.taken.get("user")
     rows = pl.select(
         user=pl.lit(None, pl.String) if user is None else values.texts(table, user),

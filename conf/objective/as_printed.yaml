@@ -1,0 +1,1 @@
+name: as_printed

@@ -1,0 +1,5 @@
+defaults:
+  - lambda1
+  - _self_
+
+name: none

@@ -1,0 +1,93 @@
+# `make paper` runs these stages. A plain `dvc repro` does not.
+stages:
+  inputs:
+    wdir: ..
+    cmd: sh pipeline/run.sh paper inputs
+    always_changed: true
+    outs:
+      - runs/paper/inputs.json
+
+  experiment:
+    foreach: ${paper.experiments}
+    do:
+      wdir: ..
+      cmd: sh pipeline/run.sh paper experiment ${key}
+      deps:
+        - runs/paper/inputs.json
+        - conf
+        - src/stepout/data
+        - src/stepout/graph/base.py
+        - src/stepout/graph/communities.py
+        - src/stepout/graph/reach.py
+        - src/stepout/graph/spectrum.py
+        - src/stepout/kernels
+        - src/stepout/metrics
+        - src/stepout/models
+        - src/stepout/points.py
+        - src/stepout/ranking
+        - src/stepout/seeds.py
+        - src/stepout/steps
+        - src/stepout/study/protocol.py
+        - src/stepout/training
+      params:
+        - paper/params.yaml:
+            - paper.common
+            - paper.experiments.${key}
+      outs:
+        - runs/paper/experiments/${key}
+
+  graphs:
+    foreach: ${paper.graphs}
+    do:
+      wdir: ..
+      cmd: sh pipeline/run.sh paper graphs ${key}
+      deps:
+        - runs/paper/inputs.json
+        - src/stepout/data/tables
+        - src/stepout/graph
+        - src/stepout/study/graphs.py
+        - src/stepout/study/paper.py
+      params:
+        - paper/params.yaml:
+            - paper.graphs.${key}
+            - paper.gelling_edges
+            - paper.sis
+      outs:
+        - runs/paper/graphs/${key}
+
+  spread:
+    wdir: ..
+    cmd: sh pipeline/run.sh paper spread
+    deps:
+      - runs/paper/experiments/front
+      - src/stepout/graph/sis.py
+      - src/stepout/study/paper.py
+    params:
+      - paper/params.yaml: [paper.spread]
+    outs:
+      - runs/paper/spread.csv
+
+  report:
+    wdir: ..
+    cmd: sh pipeline/run.sh paper report
+    deps:
+      - runs/paper/experiments
+      - runs/paper/graphs
+      - runs/paper/spread.csv
+      - paper/printed.yaml
+      - paper/replication.md.jinja
+      - src/stepout/report/figure.py
+      - src/stepout/study/figures.py
+      - src/stepout/study/replication.py
+    outs:
+      - reports/paper:
+          cache: false
+      - docs/replication.md:
+          cache: false
+
+  track:
+    wdir: ..
+    cmd: sh pipeline/run.sh paper track
+    always_changed: true
+    deps:
+      - reports/paper

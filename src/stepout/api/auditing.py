@@ -1,0 +1,73 @@
+"""Measuring the lists of any recommender."""
+
+import numpy as np
+import polars as pl
+
+from stepout.api.frames import Source, as_paths
+from stepout.compose import composed
+from stepout.config import checked
+from stepout.data import sources
+from stepout.data.clean import clean
+from stepout.data.network import row_sizes, union
+from stepout.data.split import as_given
+from stepout.errors import SettingsError
+from stepout.graph.analysis import base_graph
+from stepout.metrics.accuracy import list_accuracy
+from stepout.metrics.scorecard import scorecard
+from stepout.models import baselines
+from stepout.progress import say
+from stepout.ranking.lists import Lists
+from stepout.ranking.top_n import top_n
+from stepout.steps.threads import use_threads
+
+
+def audit(
+    interactions: Source,
+    links: "Source | None" = None,
+    *,
+    lists: Source,
+    test: "Source | None" = None,
+    n: int | None = None,
+    overrides: tuple[str, ...] | list[str] = (),
+) -> pl.DataFrame:
+    """Every metric of `lists`, and of popular and random lists of the same lengths: a row each.
+
+    `interactions` are what the recommender learned from. A list's order is that of its `rank`
+    column, else of its `score`, else of its rows. `n` cuts the lists, and by default is the length
+    of the longest. Accuracy needs `test`.
+    """
+    if n is not None and n < 1:
+        raise SettingsError(f"n must be at least 1, and {n} is not.")
+    tables = {"interactions": interactions, "links": links, "test": test, "candidates": lists}
+    with as_paths(tables) as paths:
+        values = composed(["dataset=files", *overrides])
+        settings = checked(values | {"dataset": values["dataset"] | paths})
+        raw = sources.read(paths["interactions"].parent, settings.dataset)
+    for note in raw.notes:
+        say(f"Read {note}")
+    use_threads(settings.threads)
+    data = clean(raw, settings.dataset.min_rating, settings.dataset.k_core)
+    train, _, held_out, _ = as_given(data.interactions, raw.held_out, data.shape)
+    base = base_graph(data.link_matrix(), train)
+
+    given = Lists.of(data.candidates)
+    given = given if n is None else given.where(given.ranks <= n)
+    if owned := given.among(train).sum():
+        say(f"Warning: {owned:,} of the {len(given.items):,} entries are items that the user has.")
+    lengths, n = row_sizes(given.matrix(data.shape)), n or int(given.ranks.max())
+    scored = {"lists": given}
+    for name, vectors in (
+        ("popular", baselines.popular(train)),
+        ("random", baselines.random(data.shape, settings.seed)),
+    ):
+        full = top_n(vectors, union(train, data.matrix(data.dislikes)), n, np.flatnonzero(lengths))
+        scored[name] = full.where(full.ranks <= lengths[full.users])
+
+    rows = []
+    for name, found in scored.items():
+        accuracy = list_accuracy(found, held_out, n) if held_out.nnz else None
+        rows.append(
+            {"point": name} | scorecard(base, found.matrix(data.shape), accuracy, None, None)
+        )
+    table = pl.DataFrame(rows).with_columns(pl.exclude("point").cast(pl.Float64))
+    return table.with_columns(lambda1_base=base.lambda1, n=n)

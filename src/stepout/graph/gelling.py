@@ -1,0 +1,46 @@
+"""Gelling (Tong et al. 2012): the absent edges that raise λ₁ most."""
+
+import numpy as np
+
+from stepout.arrays import Floats, Ints, Sparse
+from stepout.data.network import undirected, union
+from stepout.graph.spectrum import leading_eigenpair
+
+TOLERANCE = 1e-7
+"""Of the eigenvalue. A ring's largest ones lie too close together to reach the machine's."""
+
+
+def best_absent(graph: Sparse, z: Floats, count: int) -> Ints:
+    """The `count` absent edges of largest z[u]·z[v], or all there are, best first: edges × 2.
+
+    With the nodes sorted by z, the pair (i, j), i < j, is beaten by the (i + 1)·j − i(i + 1)/2 − 1
+    pairs before it on both sides. So the best k pairs lie under a hyperbola, with about k·log k
+    others, and no n × n matrix is needed.
+    """
+    order, nodes, k = np.argsort(-z, kind="stable"), len(z), 2 * count
+    while True:
+        firsts = np.arange(min(nodes, int((2 * k) ** 0.5) + 1))
+        lasts = np.minimum((k + firsts * (firsts + 1) // 2) // (firsts + 1), nodes - 1)
+        sizes = (lasts - firsts).clip(0)
+        i = firsts.repeat(sizes)
+        j = i + 1 + np.arange(len(i)) - (sizes.cumsum() - sizes).repeat(sizes)
+        pairs = np.column_stack([order[i], order[j]])
+        pairs = pairs[np.argsort(-z[pairs].prod(axis=1), kind="stable")[:k]]
+        absent: Ints = pairs[graph[pairs[:, 0], pairs[:, 1]] == 0]
+        if len(absent) >= count or k >= nodes * (nodes - 1) // 2:
+            return absent[:count]
+        k *= 4
+
+
+def gelling(graph: Sparse, count: int, batches: int = 1) -> Ints:
+    """`count` new edges. As published, z is computed once; here, before each of the batches."""
+    added = []
+    for batch in np.array_split(np.arange(count), min(batches, count)):
+        z = leading_eigenpair(graph, TOLERANCE).vector
+        added.append(best_absent(graph, z, len(batch)))
+        graph = with_edges(graph, added[-1])
+    return np.concatenate(added)
+
+
+def with_edges(graph: Sparse, edges: Ints) -> Sparse:
+    return union(graph, undirected(edges[:, 0], edges[:, 1], graph.shape[0]))

@@ -1,0 +1,37 @@
+"""Simulating the SIS model with EoN. Nodes recover at rate 1."""
+
+import EoN
+import networkx as nx
+import numpy as np
+from scipy.sparse import triu
+
+from stepout.arrays import Floats, Sparse
+from stepout.seeds import stream
+
+
+def simulate(
+    graph: Sparse, tau: float, start: float, times: Floats, repeats: int, counted: int | None = None
+) -> Floats:
+    """The share of nodes that hold the news at each time: repeats × times.
+
+    A share `start` of the nodes has it at first. With `counted`, only that many first nodes count.
+    A run that dies out counts as 0 from then on.
+    """
+    nodes, upper = graph.shape[0], triu(graph).tocoo()
+    network: nx.Graph[int] = nx.empty_graph(nodes)
+    network.add_edges_from(zip(upper.row.tolist(), upper.col.tolist(), strict=True))
+    runs = []
+    for repeat in range(repeats):
+        rng = stream(repeat, "sis")
+        first = rng.choice(nodes, max(1, round(start * nodes)), replace=False).tolist()
+        result = EoN.fast_SIS(
+            network, tau, 1, first, tmax=times[-1], rng=rng, return_full_data=counted is not None
+        )
+        moments, _, holding = result if counted is None else _summary(result, counted)
+        runs.append(holding[np.searchsorted(moments, times, side="right") - 1] / (counted or nodes))
+    return np.array(runs)
+
+
+def _summary(result: "EoN.Simulation_Investigation", counted: int) -> tuple[Floats, Floats, Floats]:
+    moments, counts = result.summary(range(counted))
+    return moments, counts["S"], counts["I"]

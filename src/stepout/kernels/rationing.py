@@ -1,0 +1,69 @@
+"""Picking each user's best candidates when items have prices."""
+
+import numpy as np
+from numba import njit, prange
+
+from stepout.arrays import Floats, Ints
+from stepout.kernels.selection import insert
+
+
+@njit(parallel=True, cache=True)
+def pick(
+    indptr: Ints,
+    items: Ints,
+    utility: Floats,
+    prices: Floats,
+    users: Ints,
+    picks: Ints,
+    margins: Floats,
+) -> None:
+    """Fill these users' rows of `picks` with the positions of their best candidates, or with -1.
+
+    A candidate is worth its utility less its item's price. A pick's margin is how much more it is
+    worth than the user's best candidate that was not picked. Of equals the earlier wins.
+    """
+    n, tasks = picks.shape[1], min(len(users), 64)
+    for task in prange(tasks):
+        best, worth = np.empty(n + 1, np.int64), np.empty(n + 1, np.float32)
+        for user in users[len(users) * task // tasks : len(users) * (task + 1) // tasks]:
+            best.fill(-1)
+            worth.fill(-np.inf)
+            for k in range(indptr[user], indptr[user + 1]):
+                value = utility[k] - prices[items[k]]
+                if value > worth[n]:
+                    insert(best, worth, k, value)
+            for slot in range(n):
+                picks[user, slot], margins[user, slot] = best[slot], worth[slot] - worth[n]
+
+
+@njit(cache=True)
+def turn_away(
+    items: Ints, picks: Ints, margins: Floats, n_items: int, most: int
+) -> tuple[Ints, Floats]:
+    """Of each item with more than `most` picks, the excess ones of least margin.
+
+    Returns them, as places in the flattened picks, and each item's largest margin among them.
+    """
+    flat, gaps = picks.ravel(), margins.ravel()
+    counts = np.zeros(n_items, np.int64)
+    for position in flat:
+        if position >= 0:
+            counts[items[position]] += 1
+    sizes = np.where(counts > most, counts, 0)
+    ends = np.cumsum(sizes)
+    places, filled = np.empty(ends[-1], np.int64), ends - sizes
+    for place, position in enumerate(flat):
+        if position >= 0 and sizes[items[position]]:
+            places[filled[items[position]]] = place
+            filled[items[position]] += 1
+
+    losers, count, highest = np.empty(len(places), np.int64), 0, np.zeros(n_items, np.float32)
+    for item in np.flatnonzero(sizes):
+        own, excess = places[ends[item] - sizes[item] : ends[item]], sizes[item] - most
+        highest[item] = np.partition(gaps[own], excess - 1)[excess - 1]
+        ties = excess - (gaps[own] < highest[item]).sum()
+        for place in own:
+            tied = gaps[place] == highest[item] and ties > 0
+            if tied or gaps[place] < highest[item]:
+                losers[count], count, ties = place, count + 1, ties - tied
+    return losers[:count], highest

@@ -1,0 +1,104 @@
+"""Joint diffusion: users and items both take in their neighbours, over the whole base graph."""
+
+from typing import ClassVar
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from stepout.arrays import Ints
+from stepout.config import JointSettings
+from stepout.data.network import Network, adjacency, entry_rows, pattern, with_values
+from stepout.models.base import Batch, Model
+from stepout.models.embedding import Embedding
+from stepout.models.primitives import Backend, Matrix
+from stepout.seeds import stream
+
+_START_ROUNDS, _START_SCALE = 8, 0.1
+
+
+class Joint(Model):
+    batches_of_pairs = True
+    negatives_by_popularity = True
+    ladders: ClassVar = {"temperature": (0.1, 0.13, 0.17, 0.21, 0.26, 0.33, 0.42, 0.55, 0.7)}
+
+    def __init__(
+        self, network: Network, settings: JointSettings, seed: int, backend: Backend
+    ) -> None:
+        super().__init__()
+        self.network, self.settings, self.backend = network, settings, backend
+        self.users = Embedding("users", network.n_users, network.user_features, settings, seed)
+        self.items = Embedding("items", network.n_items, network.item_features, settings, seed)
+        self.temperature = float(settings.temperature)
+        self.rng = stream(seed, "link batches")
+
+        # Each edge holds the position of its interaction, from 1, or -1 if it is a link.
+        train = network.interactions
+        positions = csr_array(
+            (np.arange(1.0, train.nnz + 1), train.indices, train.indptr), train.shape
+        )
+        graph = adjacency(-network.links, positions)
+        self.edge_positions = graph.data.clip(0).astype(np.int32)
+        weights, rows = np.where(graph.data < 0, settings.link_weight, 1), entry_rows(graph)
+        degrees = np.bincount(rows, weights)
+        self.graph = with_values(graph, weights / np.sqrt(degrees[rows] * degrees[graph.indices]))
+        self._start_smooth()
+
+    @torch.no_grad()
+    def _start_smooth(self) -> None:
+        """Subspace iteration turns the random vectors towards the leading eigenvectors."""
+        x = torch.cat([self.users.free, self.items.free])
+        graph, ridge = Matrix(self.graph, Backend.on("cpu")), torch.eye(x.shape[1])
+        for _ in range(_START_ROUNDS):
+            x = graph.added_to(x, x)
+            gram = x.T @ x
+            x = x @ torch.linalg.cholesky(gram + 1e-4 * gram.diag().mean() * ridge).inverse().T
+        x *= _START_SCALE / x.std()
+        self.users.free.copy_(x[: self.network.n_users])
+        self.items.free.copy_(x[self.network.n_users :])
+
+    def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
+        u, v = self._directions(Matrix(self.graph, self.backend, symmetric=True))
+        return self.backend.rows(u, users) / self.temperature, v
+
+    def loss(self, batch: Batch) -> Tensor:
+        """The batch's own interactions are masked out of the graph, as unseen ones will be."""
+        kept = np.ones(self.network.interactions.nnz + 1, np.float32)
+        kept[batch.positions + 1] = 0
+        masked = with_values(self.graph, self.graph.data * kept.take(self.edge_positions))
+        u, v = self._directions(Matrix(masked, self.backend, symmetric=True))
+        weights = batch.weights
+        loss = weights[:, 0] @ self._softmax_loss(batch.pairs.dots(u, v).view_as(weights))
+        if self.network.links.nnz and self.settings.link_loss:
+            cosines = (
+                self._link_pairs(len(weights)).dots(u, u).view(-1, 1 + self.settings.link_negatives)
+            )
+            loss = loss + self.settings.link_loss * self._softmax_loss(cosines).sum()
+        return loss
+
+    def _directions(self, graph: Matrix) -> tuple[Tensor, Tensor]:
+        """Â·E + … + Âᴷ·E, in rows of unit length. Without Â⁰, nobody can be learned by heart."""
+        free = torch.cat([self.users(), self.items()])
+        total = free
+        for _ in range(self.settings.layers - 1):
+            total = graph.added_to(free, total)
+        directions = self.backend.unit_rows(graph @ total)
+        u, v = directions.split([self.network.n_users, self.network.n_items])
+        return u, v
+
+    def _softmax_loss(self, cosines: Tensor) -> Tensor:
+        """For each row, −log of column 0's share."""
+        return -torch.log_softmax(cosines / self.temperature, dim=1)[:, 0]
+
+    def _link_pairs(self, interactions: int) -> Matrix:
+        """As large a share of the links as the batch has of the interactions, with negatives."""
+        links, width = self.network.links, 1 + self.settings.link_negatives
+        count = -(-links.nnz * interactions // (2 * self.network.interactions.nnz))
+        drawn = self.rng.integers(links.nnz, size=(count, width), dtype=np.int32)
+        drawn[:, 0].sort()
+        starts = np.searchsorted(drawn[:, 0], links.indptr).astype(np.int32) * width
+        return Matrix(pattern(starts, links.indices.take(drawn.ravel()), links.shape), self.backend)
+
+
+MODEL = Joint

@@ -1,0 +1,82 @@
+"""PinSage (Ying et al. 2018): convolutions over the neighbourhoods that random walks find."""
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+from torch.nn.functional import dropout, relu
+
+from stepout.arrays import Ints, Sparse
+from stepout.config import PinSageSettings
+from stepout.data.network import Network
+from stepout.kernels.sampling import most_visited
+from stepout.models.base import Batch, Model
+from stepout.models.embedding import Embedding, Layer
+from stepout.models.primitives import Backend, Matrix
+from stepout.seeds import kernel_seed, stream
+
+_BIAS_SCALE = 0.01
+
+
+def neighbourhoods(network: Network, settings: PinSageSettings, seed: int) -> Sparse:
+    """For each node of the base graph, the nodes that its walks visit most, by share of visits."""
+    graph, rng = network.graph(), stream(seed, "walks")
+    nodes, visits = most_visited(
+        graph.indptr,
+        graph.indices,
+        settings.walks,
+        settings.walk_length,
+        settings.neighbours,
+        kernel_seed(rng),
+    )
+    shares = visits / np.maximum(visits.sum(axis=1, keepdims=True), 1)
+    starts = np.r_[0, (visits > 0).sum(axis=1).cumsum()].astype(np.int32)
+    return csr_array(
+        (shares[visits > 0].astype(np.float32), nodes[visits > 0], starts), graph.shape
+    )
+
+
+class Convolution(nn.Module):
+    """Algorithm 1: transform the neighbours, pool them by importance, combine, and normalise."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.message = Layer(torch.eye(dim))
+        # A node's own vector starts with no say, or the model learns the training pairs by heart.
+        self.combine = Layer(torch.eye(dim), torch.zeros(dim, dim))
+        self.biases = nn.Parameter(torch.zeros(2, dim))
+
+    def forward(self, neighbours: Matrix, h: Tensor) -> Tensor:
+        first, second = _BIAS_SCALE * self.biases
+        pooled = neighbours @ relu(self.message(h) + first)
+        return neighbours.backend.unit_rows(relu(self.combine(pooled, h) + second))
+
+
+class PinSage(Model):
+    def __init__(
+        self, network: Network, settings: PinSageSettings, seed: int, backend: Backend
+    ) -> None:
+        super().__init__()
+        self.settings, self.sizes = settings, [network.n_users, network.n_items]
+        self.users = Embedding("users", network.n_users, network.user_features, settings, seed)
+        self.items = Embedding("items", network.n_items, network.item_features, settings, seed)
+        self.neighbours = Matrix(neighbourhoods(network, settings, seed), backend)
+        self.convolutions = nn.ModuleList(Convolution(settings.dim) for _ in range(settings.layers))
+        # It starts by centring each vector, since those from a ReLU all point much the same way.
+        self.out = Layer(torch.eye(settings.dim) - 1 / settings.dim)
+
+    def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
+        h = dropout(torch.cat([self.users(), self.items()]), self.settings.dropout, self.training)
+        for convolution in self.convolutions:
+            h = convolution(self.neighbours, h)
+        of_users, of_items = self.out(h).split(self.sizes)
+        return self.neighbours.backend.rows(of_users, users), of_items
+
+    def loss(self, batch: Batch) -> Tensor:
+        """Max-margin: each negative should score at least a margin below its positive."""
+        scores, weights = self.scores(batch), batch.weights
+        shortfall = relu(scores[:, 1:] - scores[:, :1] + self.settings.margin)
+        return (weights[:, :1] * weights[:, 1:] * shortfall).sum()
+
+
+MODEL = PinSage

@@ -1,0 +1,51 @@
+"""The exposure cap: a price on each over-shown item, raised until the cap holds."""
+
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from stepout.arrays import Floats, Ints, Sparse
+from stepout.kernels.rationing import pick, turn_away
+
+_PRICE_ROUNDS = 8
+_NUDGE = 1e-3
+
+
+class Rationed(NamedTuple):
+    picks: Ints
+    """users × n positions among the candidates, or -1."""
+    prices: Floats
+
+
+def best_at(pairs: Sparse, utility: Floats, prices: Floats, n: int) -> tuple[Ints, Floats]:
+    """Every user's picks at these prices, and their margins."""
+    users = np.arange(pairs.shape[0])
+    picks, margins = np.empty((len(users), n), np.int64), np.empty((len(users), n), np.float32)
+    pick(pairs.indptr, pairs.indices, utility, prices, users, picks, margins)
+    return picks, margins
+
+
+def ration(pairs: Sparse, utility: Floats, n: int, most: int) -> Rationed:
+    """Each user's n best candidates, with no item going to more than `most` users.
+
+    Each round raises an over-shown item's price by just enough to turn away the users who would
+    miss it least. Prices only approach the cap, so in the end those users lose the item outright.
+    One who has no other candidate then gets a shorter list.
+    """
+    prices, utility = np.zeros(pairs.shape[1], np.float32), utility.copy()
+    picks, margins = best_at(pairs, utility, prices, n)
+    for round_ in count():
+        losers, rises = turn_away(pairs.indices, picks, margins, len(prices), most)
+        if len(losers) == 0:
+            break
+        lost, moved = picks.ravel()[losers], np.zeros(len(picks), bool)
+        if round_ < _PRICE_ROUNDS:
+            dearer = np.bincount(pairs.indices[lost], minlength=len(prices)) > 0
+            prices[dearer] += np.where(np.isfinite(rises), rises, 0)[dearer] + _NUDGE
+            moved[np.flatnonzero(dearer[pairs.indices[picks]]) // n] = True
+        else:
+            utility[lost] = -np.inf
+            moved[losers // n] = True
+        pick(pairs.indptr, pairs.indices, utility, prices, np.flatnonzero(moved), picks, margins)
+    return Rationed(picks, prices)

@@ -1,0 +1,54 @@
+"""Recommendation lists over dense ids."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stepout.arrays import Bools, Floats, Ints, Sparse
+from stepout.data.network import indicator
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True)
+class Lists:
+    """One entry per recommendation. A user's entries are together, best first."""
+
+    users: Ints
+    items: Ints
+    ranks: Ints
+    """From 1."""
+    scores: Floats
+
+    @classmethod
+    def ranking(cls, users: Ints, items: Ints, scores: Floats) -> "Lists":
+        """Of entries that are in order already."""
+        starts = np.flatnonzero(np.diff(users, prepend=-1))
+        firsts = starts.repeat(np.diff(starts, append=len(users)))
+        return cls(users, items, (1 + np.arange(len(users)) - firsts).astype(np.int32), scores)
+
+    @classmethod
+    def of(cls, table: "pl.DataFrame") -> "Lists":
+        """Of a table of user, item and score that is in order already."""
+        users, items, scores = (
+            table[name].to_numpy(writable=True) for name in ("user", "item", "score")
+        )
+        return cls.ranking(users, items, scores)
+
+    def matrix(self, shape: tuple[int, int]) -> Sparse:
+        return indicator(self.users, self.items, shape)
+
+    def among(self, pairs: Sparse) -> Bools:
+        return pairs[self.users, self.items] > 0 if len(self.users) else np.zeros(0, bool)
+
+    def where(self, kept: Bools | Ints) -> "Lists":
+        """These entries, ranked anew."""
+        return self.ranking(self.users[kept], self.items[kept], self.scores[kept])
+
+    def of_users(self, users: Ints) -> "Lists":
+        """Of these users, in their order. The lists must be in the order of their own users."""
+        starts, stops = (np.searchsorted(self.users, users, side) for side in ("left", "right"))
+        sizes = stops - starts
+        return self.where(np.arange(sizes.sum()) + (stops - sizes.cumsum()).repeat(sizes))

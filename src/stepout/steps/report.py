@@ -1,0 +1,29 @@
+"""Write report.html."""
+
+from pathlib import Path
+
+from stepout.atomic import read_json, replacing
+from stepout.compose import flattened
+from stepout.config import Settings
+from stepout.folder import Folder
+from stepout.metrics.flow import community_flow
+from stepout.report import front
+from stepout.report.page import page
+from stepout.steps.store import load_arrays, load_base_graph
+
+
+def run(settings: Settings, folder: Folder) -> None:
+    rows, base = front.read(folder.front.read_bytes()), load_base_graph(folder)
+    flows = {name: load_arrays(folder.details(name))["flow"] for name in rows["point"]}
+    shown = flattened(settings.values())
+    # A path can tell more about its owner than a report should.
+    shown |= {key: Path(path).name for key, path in settings.paths().items()}
+    shown = {
+        key: value
+        for key, value in shown.items()
+        if value not in (None, [])
+        and not key.startswith(("tracking", "threads", "dataset.downloads"))
+    }
+    html = page(rows, read_json(folder.summary), shown, community_flow(base, base.train), flows)
+    with replacing(folder.report) as scratch:
+        scratch.write_text(html, encoding="utf-8")

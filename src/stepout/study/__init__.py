@@ -1,0 +1,1 @@
+"""Studies of plain graphs, and the replication of the paper."""

@@ -1,0 +1,97 @@
+"""The paper's graph study, for any edge list."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from joblib import Parallel, delayed
+
+from stepout.arrays import Ints, Sparse
+from stepout.config import ColumnSettings
+from stepout.data.network import row_sizes, undirected
+from stepout.data.tables.readers import read_links
+from stepout.data.vocabulary import Vocabulary
+from stepout.errors import InputError
+from stepout.graph.gelling import TOLERANCE, with_edges
+from stepout.graph.spectrum import leading_eigenpair
+from stepout.graph.twins import largest_component
+from stepout.progress import progress, say
+
+REAL = "Real"
+RECOMPUTATIONS = 50
+SIS_START = 0.01
+
+
+@dataclass(frozen=True)
+class Component:
+    """The largest one, undirected and without self-loops."""
+
+    graph: Sparse
+    ids: Vocabulary
+    self_loops: int
+    share_of_nodes: float
+
+
+def read_component(path: Path, columns: ColumnSettings) -> Component:
+    rows, note = read_links(path, columns)
+    say(f"Read {note}")
+    if "trust" in rows:
+        rows = rows.filter((pl.col("trust") > 0).fill_null(True))
+    ids = Vocabulary.of(pl.concat([rows["source"], rows["target"]]))
+    sources, targets = (
+        rows.select(ids.numbers(pl.col(end)))[end].to_numpy() for end in ("source", "target")
+    )
+    loops = sources == targets
+    if loops.all():
+        raise InputError(f"{path} has no edge between two different nodes.")
+    graph = undirected(sources[~loops], targets[~loops], len(ids)).astype(float)
+    nodes = largest_component(graph)
+    looped = len(np.intersect1d(sources[loops], nodes))
+    return Component(
+        graph[nodes][:, nodes], Vocabulary(ids.decode(nodes)), looped, len(nodes) / len(ids)
+    )
+
+
+def lambda1(graph: Sparse) -> float:
+    return leading_eigenpair(graph, TOLERANCE).value
+
+
+def sizes(graphs: dict[str, Sparse]) -> pl.DataFrame:
+    """Table 2: graph, nodes, edges, lambda1."""
+    rows = [
+        (name, graph.shape[0], graph.nnz // 2, lambda1(graph)) for name, graph in graphs.items()
+    ]
+    return pl.DataFrame(rows, ["graph", "nodes", "edges", "lambda1"], orient="row")
+
+
+def degrees(graph: Sparse) -> pl.DataFrame:
+    """Figure 2: degree, nodes."""
+    values, counts = np.unique(row_sizes(graph), return_counts=True)
+    return pl.DataFrame({"degree": values, "nodes": counts})
+
+
+def epidemics(
+    graphs: dict[str, Sparse], tau: float, until: float, repeats: int, threads: int | None
+) -> pl.DataFrame:
+    """Figure 3: graph, time, and the mean and deviation of the share that holds the news."""
+    from stepout.graph.sis import simulate
+
+    times, tables = np.linspace(0, until, 101), []
+    jobs = (delayed(simulate)(graph, tau, SIS_START, times, repeats) for graph in graphs.values())
+    with progress("SIS", len(graphs), "graph") as bar:
+        for name, runs in zip(
+            graphs, Parallel(threads or -1, return_as="generator")(jobs), strict=True
+        ):
+            columns = {"time": times, "mean": runs.mean(axis=0), "deviation": runs.std(axis=0)}
+            tables.append(pl.DataFrame({"graph": name} | columns))
+            bar.update()
+    return pl.concat(tables)
+
+
+def growth(name: str, method: str, graph: Sparse, edges: Ints) -> pl.DataFrame:
+    """Figure 4: graph, method, added, and lambda1 after that many of the edges."""
+    steps = [step * 10**power for power in range(8) for step in (1, 3)]
+    counts = sorted({min(count, len(edges)) for count in steps})
+    values = [lambda1(with_edges(graph, edges[:count])) for count in counts]
+    return pl.DataFrame({"graph": name, "method": method, "added": counts, "lambda1": values})
