@@ -33,6 +33,7 @@ stages:
       - src/stepout/data/tables
       - src/stepout/data/raw.py
       - src/stepout/data/clean.py
+      - src/stepout/data/matching.py
       - src/stepout/data/vocabulary.py
       - src/stepout/ranking/lists.py
       - runs/${dataset.name}/inputs/dataset.json

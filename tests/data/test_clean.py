@@ -76,8 +76,14 @@ def test_counts_and_trust_must_be_positive():
 
 
 def test_links_that_match_no_user_are_refused_with_samples():
-    with pytest.raises(InputError, match=r"\['1.0', '2.0'\].*\['1'\]"):
-        cleaned([("1", "x")], links=[("1.0", "2.0")])
+    with pytest.raises(InputError, match=r"\['u1', 'u2'\].*\['1'\]"):
+        cleaned([("1", "x")], links=[("u1", "u2")])
+
+
+@pytest.mark.parametrize("spelt", ["1,097", "1097.0", "1.097", "e\N{COMBINING ACUTE ACCENT}"])
+def test_an_id_that_is_spelt_in_two_ways_is_refused(spelt):
+    with pytest.raises(InputError, match="spelt alike"):
+        cleaned([("5", "x"), ("1097", "x"), ("é", "x")], links=[("5", spelt)])
 
 
 def test_in_a_dump_a_link_needs_both_ends():

@@ -12,7 +12,13 @@ from hypothesis import strategies as st
 
 from samples import pairs
 from stepout.config import ColumnSettings
-from stepout.data.tables.readers import read_exclusions, read_interactions, read_items, read_links
+from stepout.data.tables.readers import (
+    read_exclusions,
+    read_interactions,
+    read_items,
+    read_links,
+    read_lists,
+)
 from stepout.errors import InputError
 
 ROWS = [("007", "café", 4.5), ("7", "1e5", 1.0), ("NA", "12345678901234567890", 3.0)]
@@ -158,6 +164,7 @@ def test_without_a_header_only_signs_and_named_columns_count(read):
         "user_id,user_id\na1,b1\na2,b2\n",
         "Wer,Wen\na1,b1\na2,b2\n",
         "# Directed graph\n# FromNodeId\tToNodeId\na1\tb1\na2\tb2\n",
+        "# Source: somewhere\na1 b1 1x\na2 b2 1x\n",
         "a1,b1,friend\na2,b2,friend\n",
         'user_id,friends\na1,b1\na2,"b2, "\na3,None\n',
     ],
@@ -245,6 +252,15 @@ def test_input_past_a_limit_is_refused(read, monkeypatch, limit):
         read(gzip.compress(b"1,2\n" * 100_000), "a.csv.gz")
 
 
+def test_scores_order_a_list_and_a_doubtful_comma_is_refused(read):
+    assert read("user;item;score\nu;a;0,5\nu;b;1,234\n", reader=read_lists)["item"].to_list() == [
+        "b",
+        "a",
+    ]
+    with pytest.raises(InputError, match=r"line 3.*decimal comma"):
+        read("user;item;score\nu;a;987\nu;b;1,234\n", reader=read_lists)
+
+
 def test_items_have_names_and_all_their_text(read):
     content = "id,title,artist,genres,description\n1,Song,Someone,pop,short\n2,,Other,,\n"
     assert read(content, reader=read_items).rows() == [
@@ -258,6 +274,7 @@ def test_items_have_names_and_all_their_text(read):
     [
         ("i1\ni2\n", {(None, "i1"), (None, "i2")}),
         ("business_id\n7\n", {(None, "7")}),
+        ("business_id\n", set()),
         ("Corner Cafe\nDeli\n", {(None, "Corner Cafe"), (None, "Deli")}),
         ("business_id,name\n7,Deli\n", {(None, "7")}),
         ("u1 i1\nu2 i2\n", {("u1", "i1"), ("u2", "i2")}),

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from stepout.arrays import Bools, Sparse
+from stepout.data.matching import require_shared
 from stepout.data.network import indicator, undirected
 from stepout.data.raw import Raw
 from stepout.data.vocabulary import Vocabulary
-from stepout.errors import InputError
 
 _HIGHEST_RATING_SCALE = 10
 _PARTS = pl.Enum(["train", "valid", "test"])
@@ -170,7 +170,7 @@ def _distinct_links(raw: Raw, users: pl.Series, dropped: dict[str, int]) -> pl.D
         listed = scan.select(pl.len()).collect(engine="streaming").item()
         _count(dropped, "links_to_strangers", listed - len(rows))
     if raw.links_make_users and len(rows):
-        _require_shared_ids(pl.concat([rows["source"], rows["target"]]), users, "links", "user")
+        require_shared(pl.concat([rows["source"], rows["target"]]), users, "links", "user")
     rows = _keep(rows, _positive("trust"), dropped, "trust_not_positive")
     rows = _keep(rows, pl.col("source") != pl.col("target"), dropped, "self_links")
     links = rows.select(
@@ -185,15 +185,6 @@ def _distinct_candidates(
 ) -> pl.DataFrame:
     if rows is None:
         return pl.DataFrame(schema={"user": pl.String, "item": pl.String, "score": pl.Float64})
-    _require_shared_ids(rows["user"], users, "lists", "user")
-    _require_shared_ids(rows["item"], pairs["item"], "lists", "item")
+    require_shared(rows["user"], users, "lists", "user")
+    require_shared(rows["item"], pairs["item"], "lists", "item")
     return _keep(rows, pl.struct(_PAIR).is_first_distinct(), dropped, "repeated_list_entries")
-
-
-def _require_shared_ids(ids: pl.Series, known: pl.Series, table: str, kind: str) -> None:
-    if len(known) and not ids.is_in(known.implode()).any():
-        samples = [series.unique().sort().head(3).to_list() for series in (ids, known)]
-        raise InputError(
-            f"No {kind} id in the {table} has interactions. "
-            f"The {table} have {samples[0]}, and the interactions have {samples[1]}."
-        )

@@ -49,11 +49,11 @@ class Matrix:
         return Matrix(self.csr[rows], self.backend)
 
     def __matmul__(self, x: Tensor) -> Tensor:
-        return _product(self, x) if self.backend.compiled else self._tensor @ x
+        return _product(self, x) if self.backend.compiled else _sparse_mm(self._tensor, x)
 
     def added_to(self, base: Tensor, x: Tensor) -> Tensor:
         """base + self @ x, in one pass."""
-        return _product(self, x, base) if self.backend.compiled else base + self._tensor @ x
+        return _product(self, x, base) if self.backend.compiled else base + self @ x
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
         """left[row] · right[column] for each stored entry, in stored order."""
@@ -127,5 +127,6 @@ class _Dots(torch.autograd.Function):
 
 
 _product: Callable[..., Tensor] = _Product.apply
+_sparse_mm: Callable[[Tensor, Tensor], Tensor] = torch.sparse.mm
 _unit_rows: Callable[[Tensor], Tensor] = _UnitRows.apply
 _dots: Callable[[Sparse, Tensor, Tensor], Tensor] = _Dots.apply

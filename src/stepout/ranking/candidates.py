@@ -13,6 +13,7 @@ from stepout.ranking.top_n import top_n
 # The chance of a hit falls about so with a candidate's rank. Re-ranking by it did as well on
 # validation as by softmax probabilities, and it holds for scores on any scale.
 _DECAY = 0.5
+_SPAN = 10
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,14 @@ def with_hubs(lists: Lists, vectors: Vectors, barred: Sparse, hubs: Ints) -> Lis
     users = np.flatnonzero(np.bincount(lists.users))
     extra = top_n(vectors, union(barred, listed), max(len(hubs), 1), users, closed=others)
     ends = np.searchsorted(lists.users, extra.users, side="right")
-    return Lists.ranking(
+    # Down a list, the score falls about in step with the log of the rank. That gives a hub's rank.
+    sizes = ends - np.searchsorted(lists.users, extra.users)
+    last, earlier = lists.scores[ends - 1], lists.scores[ends - sizes + sizes // _SPAN]
+    spans = ((last - extra.scores) / np.maximum(earlier - last, 1e-6)).clip(0, 9)
+    ranks = np.minimum((sizes + extra.ranks) * _SPAN**spans, barred.shape[1])
+    return Lists(
         np.insert(lists.users, ends, extra.users),
         np.insert(lists.items, ends, extra.items),
+        np.insert(lists.ranks, ends, ranks),
         np.insert(lists.scores, ends, extra.scores),
     )

@@ -8,6 +8,7 @@ from stepout.atomic import replacing, write_json
 from stepout.config import Settings
 from stepout.data import sources
 from stepout.data.clean import Clean, clean
+from stepout.data.matching import require_same_spelling
 from stepout.data.tables.readers import read_exclusions
 from stepout.folder import Folder
 from stepout.progress import say
@@ -63,6 +64,8 @@ def run(settings: Settings, folder: Folder) -> None:
 
 
 def _numbered_exclusions(rows: pl.DataFrame, data: Clean) -> pl.DataFrame:
+    for column, vocabulary in (("user", data.users), ("item", data.items)):
+        require_same_spelling(rows[column].drop_nulls(), vocabulary.ids, "exclusions")
     numbered = rows.select(
         everyone=pl.col("user").is_null(),
         user=data.users.numbers(pl.col("user")),

@@ -27,7 +27,7 @@ from stepout.training.validation import Validation
 
 # A sigmoid is flat long before this, so the loss stays finite while the model learns nothing.
 _LARGEST_SCORE = 1e4
-_USUAL_WEIGHT = 0.7
+_USUAL_WEIGHT = 0.6
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ _OTHER_FORMATS = {".xls", ".ods", ".zip", ".tar", ".bz2", ".xz", ".zst", ".pkl",
 
 
 def read_table(path: Path, named: Collection[str] = (), may_be_a_list: bool = False) -> Table:
-    """`named` are column names that the user gave. `may_be_a_list` allows a single column."""
+    """`named` are columns that the user named. `may_be_a_list` allows one column, or no rows."""
     if not path.is_file():
         raise InputError(f"{path} is a folder." if path.is_dir() else f"There is no file {path}.")
     ending = Path(path.name.lower().removesuffix(".gz")).suffix
@@ -40,15 +40,19 @@ def read_table(path: Path, named: Collection[str] = (), may_be_a_list: bool = Fa
         )
     try:
         if ending in (".parquet", ".pq"):
-            return _read_parquet(path)
-        if ending in (".xlsx", ".xlsm"):
-            return _read_workbook(path, named)
-        if ending in (".jsonl", ".ndjson", ".json"):
-            return read_json_lines(path)
-        return read_delimited(path, named, may_be_a_list)
+            table = _read_parquet(path)
+        elif ending in (".xlsx", ".xlsm"):
+            table = _read_workbook(path, named)
+        elif ending in (".jsonl", ".ndjson", ".json"):
+            table = read_json_lines(path)
+        else:
+            table = read_delimited(path, named, may_be_a_list)
     except _UNREADABLE as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{path} is damaged, or is not what its name says: {reason}") from error
+    if table.lines.is_empty() and not may_be_a_list:
+        raise InputError(f"{path} is empty below its header.")
+    return table
 
 
 def _read_parquet(path: Path) -> Table:
@@ -56,8 +60,6 @@ def _read_parquet(path: Path) -> Table:
     scan = pl.scan_parquet(path.absolute(), glob=False)
     rows = scan.select(pl.len()).collect().item()
     check_rows(str(path), rows)
-    if rows == 0:
-        raise InputError(f"{path} is empty.")
     frame = scan.collect()
     lines = pl.int_range(1, rows + 1, eager=True)
     return Table(str(path), frame.columns, frame.get_columns(), lines, "row")

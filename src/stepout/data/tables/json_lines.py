@@ -23,7 +23,9 @@ def records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
                 record = _DECODER.decode(text)
             except (ValueError, RecursionError) as error:
                 reason = getattr(error, "msg", "nested too deeply")
-                malformed(f"{path}, line {line}", f"not one whole JSON object ({reason}).")
+                malformed(
+                    f"{path}, line {line}", f"JSON Lines has one whole object a line ({reason})."
+                )
             if not isinstance(record, dict):
                 malformed(f"{path}, line {line}", "JSON Lines has one object, {...}, on each line.")
             yield line, record

@@ -26,8 +26,6 @@ def find_table(name: str, rows: Iterable[Row], named: Collection[str], unit: str
     width = len(header) if header else usual
     data = chain(head[start + bool(header) :], rows)
     columns, lines = gather(name, _checked(f"{name}, {unit}", data, header, width), width)
-    if lines.is_empty():
-        raise InputError(f"{name} is empty below its header.")
     return Table(name, header, columns, lines, unit, skipped=start)
 
 
@@ -52,10 +50,11 @@ def _start(
         if _filled(cells) <= wide or any(map(_NUMBER.fullmatch, cells)):
             return 0
         others = [row for row in head if row != cells]
-        return sum(
+        count = sum(
             (stem(cell) in KNOWN or plain(cell) in named) and not _blends_in(cell, k, others)
             for k, cell in enumerate(cells)
         )
+        return 0 if _is_comment(cells) and count < 2 else count
 
     fits = (
         at

@@ -118,8 +118,7 @@ def read_lists(path: Path, settings: ColumnSettings) -> Reading:
         columns.doubt("score", "a further column could be a score or a rank", columns.free())
     for role, tiers in (("rank", names.RANK), ("score", names.SCORE)):
         if (column := columns.optional(role, tiers)) is not None:
-            rows = rows.with_columns(values.numbers(table, column).alias(role))
-            table.refuse(column, rows[role].is_null(), f"Every row needs a {role}.")
+            rows = rows.with_columns(values.amounts(table, column).alias(role))
     if "score" not in rows:
         place = pl.col("rank") if "rank" in rows else pl.int_range(pl.len())
         rows = rows.with_columns(score=1 / place.rank().over("user"))

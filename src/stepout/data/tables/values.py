@@ -27,7 +27,7 @@ def ids(table: Table, column: int) -> pl.Series:
         table.refuse(column, values.is_nan(), "Every row needs an id.")
         table.refuse(column, values.abs() > exact, "A float cannot hold so long an id: use text.")
         found = values.cast(pl.Int64).cast(pl.String).zip_with(values % 1 == 0, found)
-    table.refuse(column, found.is_null(), "Every row needs an id.")
+    table.refuse(column, found.is_null() | (found == "-"), "Every row needs an id.")
     return found
 
 
@@ -41,7 +41,7 @@ def as_numbers(values: pl.Series) -> pl.Series:
     """Null for what is no number.
 
     A lone comma is taken as a decimal one. That reads 1,234 as 1.234, which is harmless: ratings
-    have no thousands, and of a count only the sign matters.
+    have no thousands, and of a count only the sign matters. For the rest there is `amounts`.
     """
     numbers = values.cast(pl.Float64, strict=False)
     if numbers.null_count() > values.null_count():
@@ -60,4 +60,14 @@ def numbers(table: Table, column: int) -> pl.Series:
     values = present(table, column)
     found = as_numbers(values)
     table.refuse(column, found.is_null() & values.is_not_null(), "That is not a number.")
+    return found
+
+
+def amounts(table: Table, column: int) -> pl.Series:
+    """Numbers whose size matters, with none missing."""
+    written, found = texts(table, column), numbers(table, column)
+    table.refuse(column, found.is_null(), "Every row needs a number there.")
+    doubtful = written.str.contains(r"^-?[1-9]\d{0,2},\d{3}$")
+    if not (written.str.contains(r"^-?\d+,\d+$") & ~doubtful).any():
+        table.refuse(column, doubtful, "Is that a decimal comma? Save it without thousands marks.")
     return found

@@ -1,0 +1,73 @@
+"""Test NDCG of DiffNet and the joint model, with defaults, beside popularity and implicit's ALS.
+
+    python benchmarks/accuracy.py SPLITS key=value ...
+
+The figures are means over SPLITS random splits, or over as many seeds where the data has its own
+split. ALS is tuned on the validation part of the first one. A split by time is not used.
+"""
+
+import sys
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+from implicit.cpu.als import AlternatingLeastSquares
+from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_limits
+
+from stepout.arrays import Sparse
+from stepout.atomic import read_json
+from stepout.compose import composed
+from stepout.config import checked
+from stepout.data.network import union
+from stepout.folder import Folder
+from stepout.metrics.accuracy import list_accuracy, users_with_items
+from stepout.models.vectors import Vectors
+from stepout.ranking.top_n import top_n
+from stepout.steps.runner import run_steps
+from stepout.steps.store import load_matrix
+
+GRID = [
+    {"factors": factors, "regularization": regularization, "alpha": alpha}
+    for factors, regularization, alpha in product((4, 64), (10, 100, 300), (5, 20))
+]
+
+
+def als(train: Sparse, seed: int, settings: dict[str, int]) -> Vectors:
+    with threadpool_limits(1, "blas"):
+        model = AlternatingLeastSquares(**settings, random_state=seed)
+        model.fit(csr_matrix(train), show_progress=False)
+    return Vectors(model.user_factors, model.item_factors)
+
+
+def ndcg(vectors: Vectors, barred: Sparse, held_out: Sparse) -> float:
+    lists = top_n(vectors, barred, 10, users_with_items(held_out))
+    return float(list_accuracy(lists, held_out, 10).ndcg.mean())
+
+
+def main() -> None:
+    splits, overrides = int(sys.argv[1]), sys.argv[2:]
+    rows, tuned = [], None
+    for seed in range(splits):
+        own = ["experiment=quick", "rerank=none", "split.by=random", f"split.seed={seed}"]
+        with TemporaryDirectory() as scratch:
+            folder, row = Folder(Path(scratch)), {}
+            for model in ("diffnet", "joint"):
+                settings = checked(composed([*own, f"model={model}", f"seed={seed}", *overrides]))
+                run_steps(settings, folder.root, without=("pareto", "report", "refit", "serve"))
+                for name in ("popular", f"{model}_plain"):
+                    row[name] = read_json(folder.metrics(name))["ndcg"]
+            train, valid, test, dislikes = map(
+                load_matrix, (folder.train, folder.valid, folder.test, folder.dislikes)
+            )
+        known = union(train, dislikes)
+        tuned = tuned or GRID[np.argmax([ndcg(als(train, 0, s), known, valid) for s in GRID])]
+        rows.append(row | {"als": ndcg(als(train, seed, tuned), union(known, valid), test)})
+    means = pl.DataFrame(rows).mean().row(0, named=True)
+    print(", ".join(f"{name} {value:.4f}" for name, value in means.items()), f"with {tuned}")
+
+
+if __name__ == "__main__":
+    main()
