@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,11 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("r+b") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+    except Exception as error:
+        # polars reports a full disk as an error of its own.
+        if found := re.search(r"\(os error (\d+)\)", str(error)):
+            raise OSError(int(found[1]), os.strerror(int(found[1])), str(path)) from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -258,6 +258,12 @@ class Settings(Section):
             )
         return self
 
+    @model_validator(mode="after")
+    def _has_a_reranker_for_its_cap(self) -> Self:
+        if self.rerank.name == "none" and self.rerank.cap not in (None, 1):
+            raise ValueError("rerank.cap needs a re-ranker, and rerank=none has none")
+        return self
+
     @property
     def pursued(self) -> str:
         """The metric by which a point is chosen."""

@@ -52,6 +52,11 @@ def test_lists_of_other_ids_are_refused():
         stepout.audit(TRAIN, lists=pl.DataFrame({"user": ["u1"], "item": [7]}))
 
 
+def test_candidates_that_are_all_owned_are_refused():
+    with pytest.raises(InputError, match="already has"):
+        stepout.rerank(TRAIN, candidates=TRAIN, out="run")
+
+
 def test_the_scale_of_the_scores_changes_nothing():
     fronts = [
         stepout.rerank(

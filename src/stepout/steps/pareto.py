@@ -129,5 +129,5 @@ def _to_serve(
     return {
         "point": chosen.name,
         "strength": float(details[chosen].get("strength", 0)),
-        "cap": caps.get(chosen.seed) if capped else None,
+        "cap": caps.get(chosen.seed, settings.rerank.cap) if capped else None,
     }

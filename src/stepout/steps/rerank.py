@@ -7,7 +7,7 @@ import numpy as np
 from stepout.arrays import Ints, Sparse
 from stepout.config import Settings
 from stepout.data.network import union
-from stepout.errors import SettingsError
+from stepout.errors import InputError, SettingsError
 from stepout.folder import Folder
 from stepout.graph.base import BaseGraph
 from stepout.metrics.accuracy import users_with_items
@@ -31,6 +31,8 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
     curve = reranker(
         settings, candidates(settings, scores, base, union(known, valid)), base, settings.rerank.cap
     )
+    if curve.candidates.pairs.nnz == 0:
+        raise InputError("Every candidate is an item that its user already has.")
     if (missing := (curve.plain >= 0).sum() - len(curve.at(0).lists.items)) > 0:
         raise SettingsError(
             f"rerank.cap={settings.rerank.cap} is too tight for the candidates: {missing:,} places "

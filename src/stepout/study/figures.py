@@ -80,6 +80,7 @@ def printed_front(axes: Axes, table: pl.DataFrame) -> None:
     axes.axvline(
         table["lambda1_before"][0], color="grey", ls="--", lw=1, label="λ₁ before any edge is added"
     )
+    axes.margins(0.08)
     axes.set(xlabel="λ₁", ylabel="sampled HR@10 of 1,000 users")
 
 
@@ -97,7 +98,7 @@ def spread(axes: Axes, table: pl.DataFrame) -> None:
         .rows()
     ):
         axes.annotate(
-            name, (spot[0], spot[1]), (0, 7), textcoords="offset points", ha="center", fontsize=8
+            name, (spot[0], spot[1]), (-7, 0), textcoords="offset points", ha="right", fontsize=8
         )
-    axes.margins(0.08)
+    axes.margins(0.14, 0.08)
     axes.set(xlabel="λ₁ of the expanded graph", ylabel="share of users with the news")
