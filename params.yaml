@@ -88,6 +88,7 @@ model:
   popularity: auto
   negatives: 8
   batches: 8
+  min_epochs: 120
   patience: 30
   check_every: 5
   averaging: 0.8
@@ -109,6 +110,7 @@ rerank:
     popularity: auto
     negatives: 32
     batches: 8
+    min_epochs: 0
     patience: 8
     check_every: 2
     averaging: 0.75
@@ -159,6 +161,6 @@ derived:
   expand_untrained:
   - popular
   - random
-  second_model: model-f8800f2005872355
-  conf_digest: conf-fdedb657ad5d0f16
-  values_digest: values-49f3d4f43d622b33
+  second_model: model-d7375e02f62be78d
+  conf_digest: conf-d7279c72d2a2176a
+  values_digest: values-7dc8fcaddc9fc7c7

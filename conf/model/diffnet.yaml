@@ -6,6 +6,8 @@ decay: 2.5
 popularity: auto
 negatives: 8
 batches: 8
+# Its accuracy levels off well before its λ₁ does.
+min_epochs: 120
 patience: 30
 check_every: 5
 averaging: 0.8

@@ -6,6 +6,7 @@ decay: 1.6
 popularity: auto
 negatives: 32
 batches: 8
+min_epochs: 0
 patience: 8
 check_every: 2
 averaging: 0.75

@@ -6,6 +6,7 @@ decay: 6.5
 popularity: auto
 negatives: 8
 batches: 8
+min_epochs: 0
 patience: 30
 check_every: 5
 averaging: 0.8

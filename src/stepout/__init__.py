@@ -5,6 +5,7 @@ run.front
 run.recommend(["ann"], n=5)
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["Run", "StepoutError", "audit", "load", "rerank", "run"]
+
+# OpenMP's idle threads spin for milliseconds by default. Where two runs share the cores, that
+# makes both ten times slower. It is read once, when torch or numba loads.
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 # Imported on first use, so that `stepout --help` and serving never wait for torch.
 _HOMES = {

@@ -121,6 +121,7 @@ class ModelSettings(Section):
     popularity: NotNegative | Literal["auto"]
     negatives: Count
     batches: Count
+    min_epochs: Natural
     patience: Count
     check_every: Count
     averaging: Annotated[float, Field(ge=0, lt=1)]

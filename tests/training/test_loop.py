@@ -19,9 +19,9 @@ def prepared(*overrides, data=None):
 
 
 def test_training_stops_early_and_a_refit_repeats_it():
-    job, validation = prepared("model.patience=10")
+    job, validation = prepared("model.patience=10", "model.min_epochs=40")
     result = fit(job, validation)
-    assert result.epochs <= len(result.losses) < job.train.max_epochs
+    assert max(40, result.epochs) <= len(result.losses) < job.train.max_epochs
     assert result.losses[-1] < result.losses[0] / 2
     assert result.picked["popularity"] == 0
     assert np.array_equal(refit(job, result.epochs, result.picked).users, result.vectors.users)

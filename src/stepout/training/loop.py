@@ -85,7 +85,7 @@ def fit(job: Job, validation: Validation) -> Fit:
             best, best_epoch = result, epoch
         if patience is None or not clearly_above(best, result, errors=1):
             kept, kept_epoch = vectors, epoch
-        if patience is not None and epoch - best_epoch >= patience:
+        if patience is not None and epoch >= max(job.model.min_epochs, best_epoch + patience):
             break
     started = perf_counter()
     if weight == "auto":
