@@ -33,7 +33,7 @@ class Lists:
     def of(cls, table: "pl.DataFrame") -> "Lists":
         """Of a table of user, item and score that is in order already."""
         users, items, scores = (
-            table[name].to_numpy(writable=True) for name in ("user", "item", "score")
+            np.array(table[name].to_numpy()) for name in ("user", "item", "score")
         )
         return cls.ranking(users, items, scores)
 
