@@ -64,7 +64,7 @@ def choose(
         )
 
     terms = (
-        f"{settings.keep_ndcg:.0%} of the validation NDCG "
+        f"{settings.keep_ndcg:.0%} of the smoothed validation NDCG "
         f"and {settings.keep_coverage:.0%} of the coverage"
     )
     if qualified := list(filter(qualifies, rows)):
