@@ -60,6 +60,11 @@ class Reranker:
         return math.floor(self.cap * len(self.plain) + 1e-9)
 
     @cached_property
+    def start(self) -> Reranked:
+        """The plain lists, under the cap."""
+        return self.at(0)
+
+    @cached_property
     def _plain_gain(self) -> Gain:
         return self.gain(self.base, self._shown(self.plain))
 
@@ -95,7 +100,7 @@ class Reranker:
         with progress("re-ranking", count + 1, "point") as bar:
             found = self._to_the_end(max_cost)
             bar.update()
-            start, end = found[0], max(found, key=lambda point: point.value)
+            start, end = self.start, max(found, key=lambda point: point.value)
             # The first point is the plain model's own, unless the cap has changed its lists.
             skipped = int(start.cost <= 0)
             targets = np.linspace(start.value, end.value, count + skipped)
@@ -107,8 +112,8 @@ class Reranker:
         return sorted(points, key=lambda point: point.value)
 
     def _to_the_end(self, max_cost: float) -> list[Reranked]:
-        found = [self.at(0)]
-        limit, size = found[0].cost + max_cost, len(found[0].lists.items)
+        found = [self.start]
+        limit, size = self.start.cost + max_cost, len(self.start.lists.items)
         for step in range(_MOST_STEPS):
             last, point = found[-1], self.at(_FIRST_STRENGTH * _STRENGTH_STEP**step)
             if len(point.lists.items) < size:  # every point must have the same budget of edges
@@ -117,7 +122,7 @@ class Reranker:
             if point.cost > limit:
                 end = self._near(lambda point: point.cost, limit, max_cost / 10, found)
                 return [point for point in found if point.strength <= end.strength]
-            if point.value - last.value < _LEVEL * (last.value - found[0].value):
+            if point.value - last.value < _LEVEL * (last.value - self.start.value):
                 break
         return found
 
@@ -140,7 +145,7 @@ class Reranker:
             reached = np.maximum.accumulate([measure(point) for point in found])
             root = np.interp(target, reached, [point.strength**0.5 for point in found])
             point = self.at(float(root**2))
-            if len(point.lists.items) == len(found[0].lists.items):
+            if len(point.lists.items) == len(self.start.lists.items):
                 found.append(point)
         return nearest()
 

@@ -33,7 +33,7 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
     )
     if curve.candidates.pairs.nnz == 0:
         raise InputError("Every candidate is an item that its user already has.")
-    if (missing := (curve.plain >= 0).sum() - len(curve.at(0).lists.items)) > 0:
+    if (missing := (curve.plain >= 0).sum() - len(curve.start.lists.items)) > 0:
         raise SettingsError(
             f"rerank.cap={settings.rerank.cap} is too tight for the candidates: {missing:,} places "
             "in the lists would stay empty. Raise it, or rerank.candidates."
