@@ -33,7 +33,7 @@ lock: $(READY)  ## Pin what .venv holds. Without "+cpu", torch's pin serves ever
 
 $(READY): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dvc,dev]'
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dvc,dask,dev]'
 	touch $@
 
 # DVC needs a repository, and an unpacked archive has none.

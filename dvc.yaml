@@ -35,6 +35,7 @@ stages:
       - src/stepout/data/clean.py
       - src/stepout/data/matching.py
       - src/stepout/data/vocabulary.py
+      - src/stepout/data/texts.py
       - src/stepout/ranking/lists.py
       - runs/${dataset.name}/inputs/dataset.json
       - runs/${dataset.name}/raw
@@ -79,6 +80,7 @@ stages:
       - pipeline/word2vec.py
       - src/stepout/steps/word2vec.py
       - src/stepout/data/word2vec.py
+      - src/stepout/data/texts.py
       - src/stepout/data/feature_files.py
       - src/stepout/steps/store.py
       - src/stepout/data/network.py
@@ -93,6 +95,7 @@ stages:
     params: [features]
     outs:
       - runs/${dataset.name}/features.npz
+      - runs/${dataset.name}/words.parquet
       - runs/${dataset.name}/timings/word2vec.json
 
   eigenvector:
@@ -134,7 +137,7 @@ stages:
         - runs/${dataset.name}/split/valid.npz
         - runs/${dataset.name}/features.npz
         - runs/${dataset.name}/graph/eigenvector.npz
-      params: [model, objective, train, seed, evaluation]
+      params: [model, objective, train, seed, evaluation, device]
       outs:
         - runs/${dataset.name}/models/${item}.npz
         - runs/${dataset.name}/training/${item}.json
@@ -162,7 +165,7 @@ stages:
         - runs/${dataset.name}/split/valid.npz
         - runs/${dataset.name}/features.npz
         - runs/${dataset.name}/graph/eigenvector.npz
-      params: [rerank.model, derived.second_model, objective, train, seed, evaluation]
+      params: [rerank.model, derived.second_model, objective, train, seed, evaluation, device]
       outs:
         - runs/${dataset.name}/models/${item}.npz
         - runs/${dataset.name}/training/${item}.json
@@ -390,7 +393,7 @@ stages:
       - runs/${dataset.name}/graph/eigenvector.npz
       - runs/${dataset.name}/graph/communities.npz
       - runs/${dataset.name}/metrics
-    params: [alpha, sweep, only, seed, repeats, dataset, split, features, model, rerank, objective, train, evaluation, choose]
+    params: [alpha, sweep, only, seed, repeats, device, dataset, split, features, model, rerank, objective, train, evaluation, choose]
     outs:
       - runs/${dataset.name}/report.html
       - runs/${dataset.name}/timings/report.json
@@ -405,6 +408,7 @@ stages:
       - src/stepout/steps/train.py
       - src/stepout/steps/word2vec.py
       - src/stepout/data/word2vec.py
+      - src/stepout/data/texts.py
       - src/stepout/data/feature_files.py
       - src/stepout/steps/store.py
       - src/stepout/data/network.py
@@ -420,6 +424,7 @@ stages:
       - src/stepout/graph/spectrum.py
       - runs/${dataset.name}/served/choice.json
       - runs/${dataset.name}/inputs/features.json
+      - runs/${dataset.name}/words.parquet
       - runs/${dataset.name}/clean/users.parquet
       - runs/${dataset.name}/clean/items.parquet
       - runs/${dataset.name}/clean/texts.parquet
@@ -427,7 +432,7 @@ stages:
       - runs/${dataset.name}/split/train.npz
       - runs/${dataset.name}/split/valid.npz
       - runs/${dataset.name}/split/test.npz
-    params: [model, rerank.model, derived.second_model, objective, train, seed, features]
+    params: [model, rerank.model, derived.second_model, objective, train, seed, features, device]
     outs:
       - runs/${dataset.name}/served/model.npz
       - runs/${dataset.name}/timings/refit.json

@@ -11,6 +11,7 @@ only: null
 seed: 0
 repeats: 1
 threads: null
+device: auto
 dataset:
   path: null
   files:
@@ -125,6 +126,11 @@ rerank:
   hubs: 30
   max_cost: 0.2
   cap: null
+runner:
+  name: local
+  address: null
+  workers: null
+  timeout: 30.0
 derived:
   train:
   - diffnet_plain
@@ -162,5 +168,5 @@ derived:
   - popular
   - random
   second_model: model-d7375e02f62be78d
-  conf_digest: conf-d7279c72d2a2176a
-  values_digest: values-7dc8fcaddc9fc7c7
+  conf_digest: conf-49a7a77674a54d02
+  values_digest: values-83eeedff2b46bbd0

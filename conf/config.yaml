@@ -5,6 +5,7 @@ defaults:
   - model: diffnet
   - objective: dissemination
   - rerank: lambda1
+  - runner: local
   - experiment: null
 
 alpha: 1.0
@@ -13,6 +14,7 @@ only: null
 seed: 0
 repeats: 1
 threads: null
+device: auto
 
 dataset:
   path: null

@@ -12,19 +12,23 @@ import yaml
 
 from stepout import digests
 from stepout.atomic import replacing
-from stepout.config import checked
+from stepout.config import Settings, checked
 from stepout.errors import SettingsError, plain_failures
-from stepout.points import all_points, points_to_rerank, trained_points
+from stepout.points import Point, all_points, points_to_rerank, trained_points
 
 PARAMS, CONF = Path("params.yaml"), Path("conf")
+
+
+def training_stage(point: Point, settings: Settings) -> str:
+    return "train" if point.model == settings.model.name else "train_second"
 
 
 def derived(values: dict[str, Any]) -> dict[str, Any]:
     settings = checked(values)
     points, trained = all_points(settings), trained_points(settings)
     stages = {
-        "train": [point for point in trained if point.model == settings.model.name],
-        "train_second": [point for point in trained if point.model != settings.model.name],
+        "train": [p for p in trained if training_stage(p, settings) == "train"],
+        "train_second": [p for p in trained if training_stage(p, settings) == "train_second"],
         "rerank": points_to_rerank(settings),
         "expand": trained,
         "expand_reranked": [point for point in points if point.rerank],

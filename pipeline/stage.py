@@ -11,7 +11,7 @@ import yaml
 from stepout.config import Settings, checked
 from stepout.errors import plain_failures
 from stepout.folder import Folder
-from stepout.points import all_points, named
+from stepout.points import Point, all_points, named
 from stepout.steps.execution import execute
 
 CHECKOUT = Path(os.environ.get("DVC_ROOT", "."))
@@ -31,8 +31,11 @@ def stage() -> Iterator[tuple[Settings, Folder]]:
         yield settings, Folder(Path("runs", settings.dataset.name))
 
 
+def point_given(settings: Settings) -> Point:
+    return named(all_points(settings), sys.argv[1])
+
+
 def run(step: str) -> None:
     """Run a step, for the point that the command line names, if any."""
     with stage() as (settings, folder):
-        point = named(all_points(settings), sys.argv[1]) if sys.argv[1:] else None
-        execute(step, settings, folder, point)
+        execute(step, settings, folder, point_given(settings) if sys.argv[1:] else None)

@@ -1,3 +1,9 @@
-from stage import run
+from ahead import train_ahead
+from stage import point_given, stage
+from stepout.steps.execution import execute
 
-run("train")
+with stage() as (settings, folder):
+    if settings.runner.name == "dask":
+        train_ahead(settings, folder, point_given(settings))
+    else:
+        execute("train", settings, folder, point_given(settings))

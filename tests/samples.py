@@ -24,6 +24,7 @@ QUICK = [
     "sweep=[3]",
     "rerank.points=2",
     "tracking.enabled=false",
+    "device=cpu",  # a GPU's results do not repeat bit for bit
 ]
 SMALL = [
     *QUICK,

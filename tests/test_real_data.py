@@ -33,7 +33,8 @@ def test_counts_of_files_that_users_bring(real_data, name):
 def test_raw_dumps_are_read(real_data, year, reviews):
     raw = sources.read(real_data / f"yelp-json-{year}", settings_with().dataset)
     assert raw.interactions.collect().drop_nulls().height == reviews
-    assert set(raw.links.collect()["target"].str.len_chars()) == {22}
+    assert set(raw.links.collect()["target"]) <= set(raw.interactions.collect()["user"])
+    assert raw.dropped["links_to_strangers"] > 0
 
 
 def test_yelp(real_data):

@@ -85,5 +85,9 @@ def _explained(error: Exception, overrides: list[str]) -> str:
         return f"There is no {error.missing_cfg_file}. Choose from: {', '.join(error.options)}."
     if unknown := re.match(r"Could not override '(.+?)'", first_line):
         close = get_close_matches(unknown[1], flattened(composed()), n=1)
+        if close == [unknown[1]]:
+            return (
+                f"{unknown[1]} does not go with the model, data set or experiment that is chosen."
+            )
         return f"No such setting: {unknown[1]}." + (f" Did you mean {close[0]}?" if close else "")
     return f"Could not read the settings {' '.join(overrides)}: {first_line}"

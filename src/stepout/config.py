@@ -21,6 +21,10 @@ Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 Location = Annotated[Path, BeforeValidator(lambda path: Path(str(path)).expanduser())]
 
 
+SHAPE_NOTHING = ("threads", "runner", "tracking")
+"""The settings on which no result depends."""
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         strict=True, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True
@@ -216,6 +220,21 @@ class TrackingSettings(Section):
     enabled: bool
 
 
+class RunnerSettings(Section):
+    name: Literal["local", "dask"]
+    address: str | None
+    workers: Count | None
+    timeout: Positive
+
+    @model_validator(mode="after")
+    def _uses_what_it_is_given(self) -> Self:
+        if self.name == "local" and (self.address or self.workers):
+            raise ValueError("runner.address and runner.workers need runner=dask")
+        if self.address and self.workers:
+            raise ValueError("runner.workers are started here, so they go without runner.address")
+        return self
+
+
 class Settings(Section):
     alpha: float | None
     sweep: list[float]
@@ -223,6 +242,8 @@ class Settings(Section):
     seed: Natural
     repeats: Count
     threads: Count | None
+    device: Literal["auto", "cpu", "cuda"]
+    runner: RunnerSettings
     dataset: DatasetSettings
     split: SplitSettings
     features: FeatureSettings

@@ -4,6 +4,8 @@ import hashlib
 import json
 from pathlib import Path
 
+from stepout.progress import reading
+
 _LENGTH = 16
 
 
@@ -12,7 +14,7 @@ def of_values(*values: object) -> str:
 
 
 def of_file(path: Path) -> str:
-    with path.open("rb") as file:
+    with reading(path, "hashing") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]
 
 

@@ -25,6 +25,10 @@ class DivergedError(StepoutError):
     """Training blew up."""
 
 
+class ClusterError(StepoutError):
+    """A Dask cluster cannot be reached, or cannot do the work."""
+
+
 class RunFolderError(StepoutError):
     """A folder cannot be read or written as a run."""
 

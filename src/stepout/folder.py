@@ -28,6 +28,7 @@ class Folder:
         self.split_facts = root / "split/facts.json"
 
         self.features = root / "features.npz"
+        self.words = root / "words.parquet"
         self.eigenvector = root / "graph/eigenvector.npz"
         self.communities = root / "graph/communities.npz"
 

@@ -1,9 +1,16 @@
 """Progress bars and remarks, on standard error."""
 
+import io
 import sys
-from typing import NoReturn
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from tqdm import tqdm
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_LONG_FILE = 2**22
 
 
 def say(remark: str) -> None:
@@ -12,6 +19,8 @@ def say(remark: str) -> None:
 
 def progress(title: str, total: int, unit: str) -> "tqdm[NoReturn]":
     """Short steps show no bar. Without a terminal, it is redrawn rarely, to keep logs short."""
+    from tqdm import tqdm
+
     terminal = sys.stderr.isatty()
     return tqdm(
         desc=title,
@@ -22,3 +31,22 @@ def progress(title: str, total: int, unit: str) -> "tqdm[NoReturn]":
         delay=0.3 if terminal else 2,
         mininterval=0.1 if terminal else 2,
     )
+
+
+@contextmanager
+def reading(path: Path, verb: str) -> Iterator[io.BufferedReader]:
+    """The open file, with a bar that follows the place in it if it is long."""
+    size = path.stat().st_size
+    if size < _LONG_FILE:
+        with path.open("rb") as file:
+            yield file
+        return
+    with progress(f"{verb} {path.name}", size, "B") as bar:
+
+        class Followed(io.FileIO):
+            def readinto(self, buffer: Any) -> int | None:
+                bar.update(self.tell() - bar.n)
+                return super().readinto(buffer)
+
+        with io.BufferedReader(Followed(path), 2**20) as followed:
+            yield followed

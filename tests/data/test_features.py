@@ -4,8 +4,9 @@ import pytest
 
 from samples import settings_with, sparse
 from stepout.data.feature_files import read_features
+from stepout.data.texts import mean_vectors
 from stepout.data.vocabulary import Vocabulary
-from stepout.data.word2vec import text_features
+from stepout.data.word2vec import word_vectors
 from stepout.errors import InputError
 
 SETTINGS = settings_with().features
@@ -15,7 +16,9 @@ TEXTS = [(0, 0, "Good soup! " * 9), (0, 1, "cold beer " * 27), (None, 2, "good S
 
 def features(rows):
     schema = {"user": pl.Int32, "item": pl.Int32, "text": pl.String}
-    return text_features(pl.LazyFrame(rows, schema, orient="row"), TRAIN, SETTINGS)
+    texts = pl.LazyFrame(rows, schema, orient="row")
+    fitted = word_vectors(texts, TRAIN, SETTINGS)
+    return mean_vectors(texts, TRAIN, *fitted) if len(fitted.words) else None
 
 
 def test_features_are_means_over_words_and_zero_without_text():
@@ -37,6 +40,18 @@ def test_held_out_text_and_the_order_of_rows_change_nothing():
 @pytest.mark.parametrize("rows", [[], [(0, 0, "each word once")], [(0, 0, "?!")]])
 def test_no_text_or_only_rare_words_give_no_features(rows):
     assert features(rows) is None
+
+
+def test_batches_change_nothing_and_the_sample_keeps_to_its_size(monkeypatch):
+    rows = [(user, 0, f"word{user} " * 10) for user in range(1000)]
+    texts, pairs = pl.LazyFrame(rows, ["user", "item", "text"], orient="row"), sparse([[1]] * 1000)
+    settings = SETTINGS.model_copy(update={"max_words": 1000, "dim": 4, "epochs": 1})
+    whole = word_vectors(texts, pairs, settings)
+    means = mean_vectors(texts, pairs, *whole)
+    assert 60 < len(whole.words) < 130
+    monkeypatch.setattr("stepout.data.texts.TEXTS_AT_ONCE", 70)
+    assert np.array_equal(word_vectors(texts.reverse(), pairs, settings).vectors, whole.vectors)
+    assert all(map(np.array_equal, mean_vectors(texts, pairs, *whole), means))
 
 
 def test_each_integer_id_gets_its_own_row(tmp_path):

@@ -36,7 +36,8 @@ def test_both_years_give_the_same_links(dump, some, none, encoding):
     write, read = dump
     write("user", [{"user_id": "a", "friends": some}, {"user_id": "b", "friends": none}], encoding)
     raw = read()
-    assert pairs(raw.links.collect()) == {("a", "b"), ("a", "-c")}
+    assert pairs(raw.links.collect()) == {("a", "b")}
+    assert raw.dropped == {"links_to_strangers": 1}
     assert raw.interactions.collect()["time"].to_list() == [1577934245, 1399334400]
 
 
@@ -45,7 +46,7 @@ def test_a_city_filters_the_reviews(dump):
     write("business", [{"business_id": "x", "city": "Reno"}, {"business_id": "y", "city": "Elko"}])
     raw = read("dataset.city=reno")
     assert pairs(raw.interactions.collect()) == {("a", "x")}
-    assert raw.dropped == {"other_cities": 1}
+    assert raw.dropped == {"other_cities": 1, "links_to_strangers": 2}
     with pytest.raises(InputError, match=r"'Paris'.*Reno"):
         read("dataset.city=Paris")
 
@@ -55,6 +56,38 @@ def test_a_malformed_record_is_reported_with_its_line(dump, bad):
     write, read = dump
     write("review", [review("a", "x"), "", bad, review("b", "x")])
     with pytest.raises(InputError, match=r"review\.json, line 3:"):
+        read()
+
+
+def test_a_malformed_user_is_reported_with_its_line(dump):
+    write, read = dump
+    write("user", [{"user_id": "a", "friends": "b"}, {"friends": "a"}])
+    with pytest.raises(InputError, match=r"user\.json, line 2: 'user_id' is missing"):
+        read()
+
+
+def test_blocks_change_neither_the_rows_nor_the_line_numbers(dump, monkeypatch):
+    write, read = dump
+    rows = [review(user, f"x{k}") for k in range(20) for user in "ab"]
+    write("review", [*rows[:9], "", *rows[9:]])
+    whole = read()
+    texts = whole.texts.collect()
+    monkeypatch.setattr("stepout.data.tables.json_lines._CHARACTERS_AT_ONCE", 300)
+    assert read().interactions.collect().equals(whole.interactions.collect())
+    assert read().texts.collect().equals(texts)
+    assert len(texts) == 40
+    write("review", [*rows[:9], "", *rows[9:], {"user_id": "a"}])
+    with pytest.raises(InputError, match="line 42:"):
+        read()
+
+
+def test_a_byte_that_is_no_text_far_into_the_file_is_a_plain_error(dump, tmp_path):
+    write, read = dump
+    accented = json.dumps(review("é", "x"), ensure_ascii=False)
+    write("review", [accented] * 20_000)
+    with (tmp_path / "dump [1]/yelp_academic_dataset_review.json").open("ab") as file:
+        file.write(b"\xff\n")
+    with pytest.raises(InputError, match="damaged"):
         read()
 
 

@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samples import masks, sparse
+from stepout.kernels.layout import empty, recycling
 from stepout.kernels.products import dots, gather, scatter
+from stepout.kernels.tall import cross, times
 
 
 @given(masks(12, 12), st.integers(1, 70), st.integers(0, 99))
@@ -32,3 +34,22 @@ def test_scatter_gives_the_same_bits_on_one_thread():
 def test_a_wrong_shape_is_refused_before_any_unchecked_read():
     with pytest.raises(ValueError, match="rows"):
         gather(sparse(np.ones((2, 5))), np.ones((4, 16)))
+
+
+def test_long_matrices_span_the_loops_blocks():
+    rng = np.random.default_rng(0)
+    dense = rng.random((20_000, 9)) * (rng.random((20_000, 9)) < 0.5)
+    x, weights = rng.normal(size=(20_000, 33)), rng.normal(size=(9, 33))
+    np.testing.assert_allclose(scatter(sparse(dense), x), dense.T @ x, atol=1e-2)
+    np.testing.assert_allclose(cross(dense, x), dense.T @ x, atol=1e-2)
+    np.testing.assert_allclose(times(dense, weights, x), x + dense @ weights, atol=1e-4)
+
+
+def test_a_buffer_is_reused_only_when_its_last_view_is_gone():
+    with recycling({}):
+        view = empty(2**18, 32)[5:].T
+        address = view.ctypes.data
+        other = empty(2**18, 32)
+        assert not np.shares_memory(other, view)
+        del view
+        assert empty(2**18, 32)[5:].ctypes.data == address

@@ -1,15 +1,18 @@
 """One suite for every model and form."""
 
+import numba
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from samples import planted, settings_with, sparse
 from stepout.data.network import Network
 from stepout.graph.spectrum import leading_eigenpair
 from stepout.models.base import model_class
 from stepout.models.pinsage import neighbourhoods
-from stepout.models.primitives import Backend
+from stepout.models.primitives import Backend, Matrix
 from stepout.ranking.top_n import top_n
 from stepout.training.batches import Batches
 from stepout.training.loop import Job, refit
@@ -81,6 +84,42 @@ def test_torchs_own_operations_give_the_same_loss_and_gradients(form):
         loss = model.loss(next(batches.epoch(np.random.default_rng(0), backend)))
         results.append([loss, *torch.autograd.grad(loss, list(model.parameters()))])
     torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)
+
+
+@every_form
+def test_no_tensor_stays_behind_on_the_cpu(form, monkeypatch):
+    """torch's "meta" device stands in for a GPU. It has no sparse product."""
+    monkeypatch.setattr(Matrix, "_tensor", property(lambda m: m.backend.tensor(m.csr.toarray())))
+    monkeypatch.setattr("stepout.models.primitives._sparse_mm", torch.mm)
+    network, settings = with_features(planted()[0]), settings_with(*FORMS[form]).model
+    backend, kind = Backend.on("meta"), model_class(settings.name)
+    model = kind(network, settings, 0, backend).to(backend.device)
+    weights = OBJECTIVES["plain"](network.interactions, None, 0)
+    batches = Batches(network.interactions, weights, kind, settings)
+    with OneDevice():
+        loss = model.loss(next(batches.epoch(np.random.default_rng(0), backend)))
+        results = [*torch.autograd.grad(loss, list(model.parameters())), *model(np.arange(5))]
+    assert all(result.is_meta for result in results)
+
+
+class OneDevice(TorchDispatchMode):
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        tensors = [x for x in tree_leaves((args, kwargs)) if torch.is_tensor(x) and x.dim()]
+        assert len({tensor.device for tensor in tensors}) <= 1, operation
+        return operation(*args, **kwargs or {})
+
+
+@pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reason="needs two cores")
+@pytest.mark.parametrize("form", ["diffnet", "diffnet, equations", "svdpp", "pinsage", "joint"])
+def test_the_number_of_threads_changes_no_bit(form):
+    """The data is large enough for torch to split its work."""
+    network = with_features(planted(users=2001, items=301)[0])
+    before, results = numba.get_num_threads(), []
+    for threads in (1, 2):
+        numba.set_num_threads(threads)
+        results.append(trained(form, network, epochs=1).users)
+    numba.set_num_threads(before)
+    assert np.array_equal(*results)
 
 
 def built(form):

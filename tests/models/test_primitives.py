@@ -17,7 +17,21 @@ def test_values_and_gradients_match_dense_torch(compiled, mask, width):
     matrix = Matrix(sparse(dense.numpy()), Backend(torch.device("cpu"), compiled))
     left, right = (torch.randn(rows, width, requires_grad=True) for rows in mask.shape)
     largest = right.where(dense[:, :, None] > 0, -torch.inf).amax(1)
+    weights, backend = torch.randn(width, width, requires_grad=True), matrix.backend
+    graph = dense @ dense.T / 100
+    both = torch.cat([left, right])
     cases = [
+        (backend.times(left, weights), left @ weights, [left, weights]),
+        (backend.times(left, weights, left), left + left @ weights, [left, weights]),
+        (backend.stack(left, right), both, [left, right]),
+        (backend.split(both, len(left))[1], right + 0 * left.sum(), [left, right]),
+        (Matrix(matrix.csr, backend, lasting=True) @ right, dense @ right, [right]),
+        (matrix[np.array([0, 0])] @ right, dense[[0, 0]] @ right, [right]),
+        (
+            Matrix(sparse(graph.numpy()), backend).diffuse(left, 2),
+            graph @ left + graph @ graph @ left,
+            [left],
+        ),
         (matrix @ right, dense @ right, [right]),
         (matrix.added_to(left, right), left + dense @ right, [left, right]),
         (matrix.backend.unit_rows(left), left / left.norm(dim=1, keepdim=True), [left]),

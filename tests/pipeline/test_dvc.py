@@ -35,6 +35,20 @@ def test_dvc_and_stepout_run_agree(clone):
     assert stepout.load(clone / "runs/demo").recommend().equals(run.recommend())
 
 
+def test_a_colleague_pulls_the_results_and_trains_nothing(clone, tmp_path):
+    sh(clone, "dvc", "remote", "add", "--default", "team", str(tmp_path / "remote"))
+    sh(clone, "git", "add", ".")
+    sh(clone, "git", "commit", "--no-gpg-sign", "-m", "Share the front")
+    sh(clone, "dvc", "push")
+    sh(tmp_path, "git", "clone", str(clone), "colleague")
+    colleague = tmp_path / "colleague"
+    sh(colleague, "dvc", "pull")
+    output = sh(colleague, "dvc", "repro")
+    assert set(re.findall(r"Running stage '(.*)'", output)) == {"check", "finish", "track"}
+    ours, theirs = (stepout.load(folder / "runs/demo") for folder in (clone, colleague))
+    assert theirs.recommend().equals(ours.recommend())
+
+
 def test_a_new_alpha_trains_one_model_and_shows_its_metrics(clone):
     output = sh(clone, *experiment("alpha=2.5", "choose.point=diffnet_plain"))
     assert [stage for stage in trained(output) if stage != "refit"] == ["train@diffnet_alpha2.5"]
@@ -42,6 +56,14 @@ def test_a_new_alpha_trains_one_model_and_shows_its_metrics(clone):
     row = pl.read_csv(clone / "reports/demo/front.csv").filter(alpha=2.5)
     assert shown["reports/metrics.json"]["data"]["lambda1"] == row["lambda1"].item()
     assert "index.html" in sh(clone, "dvc", "plots", "show")
+
+
+def test_dask_trains_all_that_is_out_of_date_at_once(clone):
+    more = ["sweep=[2,4,5]", "choose.point=diffnet_plain"]
+    output = sh(clone, *experiment(*more, "runner=dask"))
+    assert re.findall(r"Training (\d) model", output) == ["2"]
+    local = stepout.run(out="run", overrides=[*SETTINGS, *more])
+    assert (clone / "runs/demo/front.csv").read_bytes() == (local.path / "front.csv").read_bytes()
 
 
 def test_plotting_code_retrains_nothing_and_model_code_does(clone):

@@ -14,7 +14,7 @@ STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
 STEPS = plan(settings_with(), Folder(Path("runs/demo")))
 # These shape no result.
 PLUMBING = (
-    "arrays atomic config digests errors folder progress data.limits steps.execution steps.threads"
+    "arrays atomic config digests errors folder progress data.limits steps.execution steps.machine"
 )
 IMPORTED_UNUSED = {
     "steps.store": ["points", "models.vectors", "graph.base", "ranking.lists"],

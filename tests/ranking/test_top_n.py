@@ -1,4 +1,5 @@
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 from hypothesis import given
@@ -6,7 +7,9 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from samples import masks, sparse
+from stepout.kernels.best import best_items
 from stepout.models.vectors import Vectors
+from stepout.ranking.on_torch import best_items_on
 from stepout.ranking.top_n import top_n
 
 
@@ -33,6 +36,26 @@ def test_lists_are_the_best_allowed_items_without_padding(barred, n, seed):
 
 def test_lists_span_many_blocks():
     check_against_a_full_sort(np.random.default_rng(0).random((300, 1300)) < 0.1, 10, 0)
+
+
+@given(masks(9, 70), st.integers(1, 20), st.integers(0, 99))
+def test_torch_gives_the_same_lists_and_breaks_ties_alike(barred, n, seed):
+    rng = np.random.default_rng(seed)
+    users, items = (rng.integers(-2, 3, (rows, 2)).astype(np.float32) for rows in barred.shape)
+    labels = rng.permutation(len(items))[1:].astype(np.int32) if len(items) > 1 else np.array([0])
+    inputs = users, items[labels], labels, sparse(barred), min(n, len(labels))
+    with mock.patch("stepout.ranking.on_torch._SCORES_AT_ONCE", 100):
+        assert all(map(np.array_equal, best_items(*inputs), best_items_on("cpu", *inputs)))
+
+
+def test_no_user_no_open_item_and_many_blocks_of_users(monkeypatch):
+    vectors, barred = random_vectors((9, 3)), sparse(np.eye(9, 3))
+    assert len(top_n(vectors, barred, 2, np.zeros(0, int)).items) == 0
+    assert len(top_n(vectors, barred, 2, closed=np.arange(3)).items) == 0
+    whole = top_n(vectors, barred, 2)
+    monkeypatch.setattr("stepout.ranking.top_n._PAIRS_AT_ONCE", 1)
+    monkeypatch.setattr("stepout.ranking.top_n._LEAST_USERS_AT_ONCE", 2)
+    assert np.array_equal(top_n(vectors, barred, 2).items, whole.items)
 
 
 def test_closed_items_go_to_nobody():

@@ -18,7 +18,7 @@ from stepout.models import baselines
 from stepout.progress import say
 from stepout.ranking.lists import Lists
 from stepout.ranking.top_n import top_n
-from stepout.steps.threads import use_threads
+from stepout.steps.machine import use_threads
 
 
 def audit(

@@ -57,7 +57,7 @@ def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
     kept = {
         key: value
         for key, value in flattened(was).items()
-        if key not in _PATHS and key not in _OF_THE_SOURCE
+        if key not in _PATHS | _OF_THE_SOURCE and not key.startswith(_OF_THE_MACHINE)
     }
     narrowed: dict[str, Any] = {"alpha": point.alpha, "sweep": [], "only": point.name, "repeats": 1}
     return composed([*groups, *overrides], beneath=kept | narrowed | {"choose.point": None})
@@ -65,6 +65,7 @@ def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
 
 _PATHS = {*(f"dataset.{role}" for role in _INPUTS), "features.users", "features.items"}
 _OF_THE_SOURCE = {f"dataset.{key}" for key in ("name", "reader", "files", "url", "downloads")}
+_OF_THE_MACHINE = ("device", "runner.")
 
 
 def _require_same_inputs(settings: Settings, last: Run) -> None:

@@ -10,6 +10,7 @@ from typing import IO
 from stepout.atomic import replacing
 from stepout.data.limits import check_size
 from stepout.errors import InputError
+from stepout.progress import reading
 
 
 def unpack(archive: Path, names: Collection[str], folder: Path) -> None:
@@ -28,13 +29,14 @@ def unpack(archive: Path, names: Collection[str], folder: Path) -> None:
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
-    if zipfile.is_zipfile(archive):
-        with zipfile.ZipFile(archive) as zipped:
-            for entry in zipped.infolist():
-                with zipped.open(entry) as member:
-                    yield entry.filename, entry.file_size, member
-    else:
-        with tarfile.open(archive) as tar:
-            for info in tar:
-                if info.isfile() and (content := tar.extractfile(info)):
-                    yield info.name, info.size, content
+    with reading(archive, "unpacking") as file:
+        if zipfile.is_zipfile(archive):
+            with zipfile.ZipFile(file) as zipped:
+                for entry in zipped.infolist():
+                    with zipped.open(entry) as member:
+                        yield entry.filename, entry.file_size, member
+        else:
+            with tarfile.open(fileobj=file) as tar:
+                for info in tar:
+                    if info.isfile() and (content := tar.extractfile(info)):
+                        yield info.name, info.size, content

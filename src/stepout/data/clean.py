@@ -117,7 +117,7 @@ def _keep(rows: pl.DataFrame, rule: pl.Expr, dropped: dict[str, int], reason: st
 
 def _count(dropped: dict[str, int], reason: str, rows: int) -> None:
     if rows:
-        dropped[reason] = rows
+        dropped[reason] = dropped.get(reason, 0) + rows
 
 
 def _positive(column: str) -> pl.Expr:
@@ -163,7 +163,6 @@ def _distinct_links(raw: Raw, users: pl.Series, dropped: dict[str, int]) -> pl.D
     if raw.links_make_users:
         rows = scan.collect()
     else:
-        # Filtered as it streams: a dump's friend lists mostly name people who are not in it.
         ends = users.implode()
         inside = scan.filter(pl.col("source").is_in(ends) & pl.col("target").is_in(ends))
         rows = inside.collect(engine="streaming")

@@ -147,6 +147,7 @@ def _write_users(
     with (
         replacing(folder / "yelp_academic_dataset_user.json") as scratch,
         scratch.open("wb") as out,
+        progress("synthetic users", settings.users, "user") as bar,
     ):
         for start in range(0, settings.users, _ROWS_AT_ONCE):
             users = np.arange(start, min(start + _ROWS_AT_ONCE, settings.users))
@@ -163,3 +164,4 @@ def _write_users(
             pl.DataFrame({"user": users, "user_id": _ids("u", users)}).join(
                 lists, on="user", how="left", maintain_order="left"
             ).select("user_id", pl.col("friends").fill_null("None")).write_ndjson(out)
+            bar.update(len(users))

@@ -1,10 +1,9 @@
 """Users, items and their ties as matrices over dense integer ids."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.sparse import block_array, csr_array, sparray
+from scipy.sparse import block_array, csr_array
 
 from stepout.arrays import Floats, Ints, Sparse
 
@@ -35,7 +34,9 @@ class Network:
 
 def adjacency(links: Sparse, interactions: Sparse) -> Sparse:
     """The undirected graph on users, then items."""
-    blocks: list[list[sparray[Any, Any] | None]] = [[links, interactions], [interactions.T, None]]
+    # With every block in CSR, SciPy joins their rows and need not sort.
+    nothing = csr_array((interactions.shape[1],) * 2, dtype=interactions.dtype)
+    blocks = [[links, interactions], [interactions.T.tocsr(), nothing]]
     return block_array(blocks, format="csr", dtype=np.float64)
 
 

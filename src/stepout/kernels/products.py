@@ -1,122 +1,55 @@
 """Products of a sparse matrix A, given by its CSR arrays, with C-contiguous float32 matrices."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import get_num_threads, njit, prange, types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import get_num_threads, njit, prange
+from scipy.sparse import csr_array
 
 from stepout.arrays import Floats, Ints, Sparse
+from stepout.kernels.lanes import LANES, add_product, load, prefetch, spread, store, total
+from stepout.kernels.layout import dense, empty, like
 
-# LLVM vectorises a loop in steps longer than a row of 32, which leaves all the work to its scalar
-# remainder. The two row operations below are therefore spelt out in vectors of this many floats.
-_LANES = 16
-_VECTOR = ir.VectorType(ir.FloatType(), _LANES)
-_FAST = ("fast",)
-_AHEAD = 12
-
-
-def _row(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> tuple[Any, Any]:
-    """A pointer to the vectors of array[row], and how many whole ones there are."""
-    struct = context.make_array(kind)(context, builder, array)
-    width = builder.extract_value(struct.shape, 1)
-    start = builder.gep(struct.data, [builder.mul(row, width)])
-    return builder.bitcast(start, _VECTOR.as_pointer()), builder.udiv(width, width.type(_LANES))
-
-
-@intrinsic
-def _add_vectors(_: Any, out: Any, i: Any, x: Any, j: Any, scale: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        target, count = _row(context, builder, signature.args[0], *args[:2])
-        source, _ = _row(context, builder, signature.args[2], *args[2:4])
-        first = builder.insert_element(_VECTOR(None), args[4], ir.IntType(32)(0))
-        scales = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _LANES)(None))
-        with cgutils.for_range(builder, count) as loop:
-            at = builder.gep(target, [loop.index])
-            term = builder.load(builder.gep(source, [loop.index]), align=4)
-            term = builder.fmul(scales, term, flags=_FAST)
-            builder.store(builder.fadd(builder.load(at, align=4), term, flags=_FAST), at, align=4)
-
-    return types.void(out, types.intp, x, types.intp, types.float32), emit
-
-
-@intrinsic
-def _dot_vectors(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first, count = _row(context, builder, signature.args[0], *args[:2])
-        second, _ = _row(context, builder, signature.args[2], *args[2:])
-        total = cgutils.alloca_once_value(builder, _VECTOR(None))
-        with cgutils.for_range(builder, count) as loop:
-            a, b = (
-                builder.load(builder.gep(row, [loop.index]), align=4) for row in (first, second)
-            )
-            term = builder.fmul(a, b, flags=_FAST)
-            builder.store(builder.fadd(builder.load(total), term, flags=_FAST), total)
-        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
-        name = f"llvm.vector.reduce.fadd.v{_LANES}f32"
-        reduce = cgutils.get_or_insert_function(builder.module, kind, name)
-        return builder.call(reduce, [ir.FloatType()(0), builder.load(total)], fastmath=_FAST)
-
-    return types.float32(left, types.intp, right, types.intp), emit
-
-
-@intrinsic
-def _prefetch(_: Any, x: Any, j: Any) -> Any:
-    """Start to load x[j]. Rows are read in no order, so the loops mostly wait for memory."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        row, count = _row(context, builder, signature.args[0], *args)
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [row.type, word, word, word])
-        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        with cgutils.for_range(builder, count) as loop:
-            # For reading, into every cache level, as data.
-            builder.call(prefetch, [builder.gep(row, [loop.index]), word(0), word(3), word(1)])
-
-    return types.void(x, types.intp), emit
-
-
-@njit(inline="always")
-def _add_row(out: Floats, i: int, x: Floats, j: int, scale: float) -> None:
-    """out[i] += scale · x[j]."""
-    _add_vectors(out, i, x, j, scale)  # type: ignore[call-arg]  # numba passes the first
-    for d in range(x.shape[1] // _LANES * _LANES, x.shape[1]):
-        out[i, d] += np.float32(scale) * x[j, d]
+_AHEAD = 24
+_OWNED_AT_ONCE = 1024
+# What a row costs besides its entries, in entries.
+_ROW_COST = 3
 
 
 @njit(inline="always")
 def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
-    total: float = _dot_vectors(left, i, right, j)  # type: ignore[call-arg]
-    for d in range(left.shape[1] // _LANES * _LANES, left.shape[1]):
-        total += left[i, d] * right[j, d]
-    return total
+    sums = spread(0)
+    for at in range(0, left.shape[1], LANES):
+        sums = add_product(sums, load(left, i, at), load(right, j, at))
+    found: float = total(sums)
+    return found
 
 
-@njit(inline="always")
-def _band(indptr: Ints, band: int, bands: int) -> tuple[int, int]:
-    """The rows of one of several bands with equally many entries."""
-    share = np.int64(indptr[-1]) / bands
-    stop = len(indptr) - 1 if band == bands - 1 else np.searchsorted(indptr, share * (band + 1))
-    return int(np.searchsorted(indptr, share * band)), int(stop)
+@njit(cache=True)
+def _first_row(indptr: Ints, band: int, bands: int) -> int:
+    """Of one of several bands of rows that are equally much work."""
+    low, high = 0, len(indptr) - 1
+    work = (indptr[high] + _ROW_COST * high) * band // bands
+    while low < high:
+        middle = (low + high) // 2
+        if indptr[middle] + _ROW_COST * middle < work:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 @njit(parallel=True, cache=True)
 def _gather(
     indptr: Ints, indices: Ints, values: Floats, x: Floats, base: Floats, out: Floats, threads: int
 ) -> None:
-    last = len(indices) - 1
+    last = np.uint64(len(indices) - 1)
     for band in prange(threads):
-        start, stop = _band(indptr, band, threads)
-        for row in range(start, stop):
-            for d in range(out.shape[1]):
-                out[row, d] = 0
-            if len(base):
-                _add_row(out, row, base, row, 1.0)
-            for k in range(indptr[row], indptr[row + 1]):
-                _prefetch(x, indices[min(k + _AHEAD, last)])  # type: ignore[call-arg]
-                _add_row(out, row, x, indices[k], values[k])
+        for row in range(_first_row(indptr, band, threads), _first_row(indptr, band + 1, threads)):
+            for at in range(0, out.shape[1], LANES):
+                sums = load(base, row, at) if len(base) else spread(0)
+                for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                    prefetch(x, indices[min(k + np.uint64(_AHEAD), last)], at)
+                    sums = add_product(sums, spread(values[k]), load(x, indices[k], at))
+                store(out, row, at, sums)
 
 
 @njit(parallel=True, cache=True)
@@ -130,66 +63,95 @@ def _scatter(
     for band in prange(threads):
         low, high = len(out) * band // threads, len(out) * (band + 1) // threads
         for row in range(low, high):
-            for d in range(out.shape[1]):
-                out[row, d] = 0
-        owned = np.empty(longest + 1, np.uint32)
+            for at in range(0, out.shape[1], LANES):
+                store(out, row, at, spread(0))
+        entries = np.empty(_OWNED_AT_ONCE + longest + 1, np.uint32)
+        rows, count = np.empty_like(entries), 0
         for row in range(len(indptr) - 1):
-            count = 0
             # Filtering without a branch: a test per entry would be mispredicted half the time.
-            for k in range(indptr[row], indptr[row + 1]):
-                owned[count] = k
+            for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                entries[np.uint64(count)], rows[np.uint64(count)] = k, row
                 count += (low <= indices[k]) & (indices[k] < high)
+            if count < _OWNED_AT_ONCE and row < len(indptr) - 2:
+                continue
             for j in range(count):
-                _add_row(out, indices[owned[j]], x, row, values[owned[j]])
+                k, later = entries[j], indices[entries[np.uint64(min(j + _AHEAD, count - 1))]]
+                for at in range(0, out.shape[1], LANES):
+                    prefetch(out, later, at)
+                    sums = load(out, indices[k], at)
+                    sums = add_product(sums, spread(values[k]), load(x, rows[j], at))
+                    store(out, indices[k], at, sums)
+            count = 0
 
 
 @njit(parallel=True, cache=True)
 def _dots(
     indptr: Ints, indices: Ints, left: Floats, right: Floats, out: Floats, threads: int
 ) -> None:
-    last = len(indices) - 1
+    last = np.uint64(len(indices) - 1)
     for band in prange(threads):
-        start, stop = _band(indptr, band, threads)
-        for row in range(start, stop):
-            for k in range(indptr[row], indptr[row + 1]):
-                _prefetch(right, indices[min(k + _AHEAD, last)])  # type: ignore[call-arg]
-                out[k] = _dot(left, row, right, indices[k])
+        for row in range(_first_row(indptr, band, threads), _first_row(indptr, band + 1, threads)):
+            for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                sums, later = spread(0), indices[min(k + np.uint64(_AHEAD), last)]
+                for at in range(0, left.shape[1], LANES):
+                    prefetch(right, later, at)
+                    sums = add_product(sums, load(left, row, at), load(right, indices[k], at))
+                out[k] = total(sums)
 
 
 @njit(parallel=True, cache=True)
 def _unit_rows(x: Floats, slopes: Floats, out: Floats) -> None:
     for row in prange(len(x)):
-        for d in range(out.shape[1]):
-            out[row, d] = 0
         square = _dot(x, row, x, row)
-        if square > 0:
-            scale = np.float32(1) / np.sqrt(square)
+        scale = own = np.float32(1) / np.sqrt(square) if square > 0 else np.float32(0)
+        if len(slopes) and square > 0:
+            own = -scale * _dot(x, row, slopes, row) / square
+        for at in range(0, out.shape[1], LANES):
+            sums = add_product(spread(0), spread(own), load(x, row, at))
             if len(slopes):
-                _add_row(out, row, slopes, row, scale)
-                scale *= -_dot(x, row, slopes, row) / square
-            _add_row(out, row, x, row, scale)
+                sums = add_product(sums, spread(scale), load(slopes, row, at))
+            store(out, row, at, sums)
+
+
+@njit(cache=True)
+def _take_rows(
+    indptr: Ints, indices: Ints, values: Floats, rows: Ints
+) -> tuple[Floats, Ints, Ints]:
+    starts = np.zeros(len(rows) + 1, indptr.dtype)
+    for k, row in enumerate(rows):
+        starts[k + 1] = starts[k] + indptr[row + 1] - indptr[row]
+    columns, taken = np.empty(starts[-1], indices.dtype), np.empty(starts[-1], values.dtype)
+    to = np.uint64(0)
+    for row in rows:
+        for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            columns[to], taken[to] = indices[k], values[k]
+            to += np.uint64(1)
+    return taken, columns, starts
+
+
+def take_rows(matrix: Sparse, rows: Ints) -> Sparse:
+    """matrix[rows], without SciPy's checks of the index, which take longer than a small batch."""
+    arrays = _take_rows(matrix.indptr, matrix.indices, matrix.data, rows)
+    return csr_array(arrays, shape=(len(rows), matrix.shape[1]))
 
 
 def unit_rows(x: Floats, slopes: Floats | None = None) -> Floats:
     """The rows of x at length 1, or at 0 if they are 0. Given that result's slopes, those of x."""
-    out = _empty(*x.shape)
-    slopes = out[:0] if slopes is None else _dense(slopes.reshape(x.shape), len(x))
-    _unit_rows(_dense(x, len(x)), slopes, out)
+    out = empty(*x.shape)
+    _unit_rows(dense(x, len(x)), like(out, slopes), out)
     return out
 
 
 def gather(matrix: Sparse, x: Floats, base: Floats | None = None) -> Floats:
     """A x, plus `base` if there is one."""
-    out, x = _empty(matrix.shape[0], x.shape[1]), _dense(x, matrix.shape[1])
-    base = out[:0] if base is None else _dense(base.reshape(out.shape), len(out))
-    _gather(matrix.indptr, matrix.indices, matrix.data, x, base, out, get_num_threads())
+    out, x = empty(matrix.shape[0], x.shape[1]), dense(x, matrix.shape[1])
+    _gather(matrix.indptr, matrix.indices, matrix.data, x, like(out, base), out, get_num_threads())
     return out
 
 
 def scatter(matrix: Sparse, x: Floats) -> Floats:
     """Aᵀ x."""
-    out = _empty(matrix.shape[1], x.shape[1])
-    x = _dense(x, matrix.shape[0])
+    out, x = empty(matrix.shape[1], x.shape[1]), dense(x, matrix.shape[0])
     _scatter(matrix.indptr, matrix.indices, matrix.data, x, out, get_num_threads())
     return out
 
@@ -199,20 +161,6 @@ def dots(matrix: Sparse, left: Floats, right: Floats) -> Floats:
     if left.shape[1] != right.shape[1]:
         raise ValueError(f"Rows of {left.shape[1]} and {right.shape[1]} have no dot product.")
     out = np.empty(matrix.nnz, np.float32)
-    left, right = _dense(left, matrix.shape[0]), _dense(right, matrix.shape[1])
+    left, right = dense(left, matrix.shape[0]), dense(right, matrix.shape[1])
     _dots(matrix.indptr, matrix.indices, left, right, out, get_num_threads())
     return out
-
-
-def _dense(x: Floats, rows: int) -> Floats:
-    """The loops check no bounds."""
-    if len(x) != rows:
-        raise ValueError(f"Expected {rows} rows, and got {len(x)}.")
-    return np.ascontiguousarray(x, np.float32)
-
-
-def _empty(rows: int, width: int) -> Floats:
-    """Aligned to a cache line, which NumPy's arrays are not, so that no vector straddles two."""
-    buffer = np.empty(rows * width + _LANES, np.float32)
-    start = -buffer.ctypes.data // buffer.itemsize % _LANES
-    return buffer[start : start + rows * width].reshape(rows, width)

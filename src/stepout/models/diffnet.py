@@ -20,15 +20,23 @@ class ConcatenatingFusion(nn.Module):
     features: Tensor
 
     def __init__(
-        self, name: str, rows: int, features: Floats | None, settings: DiffNetSettings, seed: int
+        self,
+        name: str,
+        rows: int,
+        features: Floats | None,
+        settings: DiffNetSettings,
+        seed: int,
+        backend: Backend,
     ) -> None:
         super().__init__()
-        known = torch.zeros(rows, 0)
+        known = torch.zeros(rows, 1)
         if features is not None:
             known = torch.from_numpy(compact(features, settings.components))
         self.features = nn.Buffer(known)
         self.free = parameter(seed, name, rows, settings.dim, 0.01)
-        self.layer = Layer(torch.zeros(known.shape[1], settings.dim), torch.eye(settings.dim))
+        self.layer = Layer(
+            backend, torch.zeros(known.shape[1], settings.dim), torch.eye(settings.dim)
+        )
 
     def forward(self) -> Tensor:
         return torch.tanh(self.layer(self.features, self.free))
@@ -41,12 +49,18 @@ class DiffNet(Model):
         super().__init__()
         self.settings = settings
         fusion = {"add": Embedding, "concatenate": ConcatenatingFusion}[settings.fusion]
-        self.users = fusion("users", network.n_users, network.user_features, settings, seed)
-        self.items = fusion("items", network.n_items, network.item_features, settings, seed)
-        self.friends = Matrix(row_means(network.links), backend)
+        self.users = fusion(
+            "users", network.n_users, network.user_features, settings, seed, backend
+        )
+        self.items = fusion(
+            "items", network.n_items, network.item_features, settings, seed, backend
+        )
+        self.friends = Matrix(row_means(network.links), backend, lasting=True)
         self.history = Matrix(row_means(network.interactions), backend)
         identity, count = torch.eye(settings.dim), settings.layers * settings.layer_weights
-        self.layers = nn.ModuleList(Layer(identity, _OWN_SHARE * identity) for _ in range(count))
+        self.layers = nn.ModuleList(
+            Layer(backend, identity, _OWN_SHARE * identity) for _ in range(count)
+        )
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
         """Equation 5: the diffused user, plus the mean of their items' vectors."""

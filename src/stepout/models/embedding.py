@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from stepout.arrays import Floats
 from stepout.config import ModelSettings
+from stepout.models.primitives import Backend
 from stepout.seeds import stream
 
 _FEATURE_LENGTH = 0.3
@@ -26,17 +27,18 @@ class Layer(nn.Module):
 
     start: Tensor
 
-    def __init__(self, *blocks: Tensor) -> None:
+    def __init__(self, backend: Backend, *blocks: Tensor) -> None:
         super().__init__()
+        self.backend = backend
         self.start = nn.Buffer(torch.cat(blocks))
         self.change = nn.Parameter(torch.zeros_like(self.start))
 
     def forward(self, *inputs: Tensor) -> Tensor:
         weights = self.start + _LAYER_SCALE * self.change
         blocks = weights.split([x.shape[1] for x in inputs])
-        out: Tensor = inputs[0] @ blocks[0]
+        out = self.backend.times(inputs[0], blocks[0])
         for x, block in zip(inputs[1:], blocks[1:], strict=True):
-            out = out.addmm(x, block)
+            out = self.backend.times(x, block, out)
         return out
 
 
@@ -46,9 +48,16 @@ class Embedding(nn.Module):
     features: Tensor | None
 
     def __init__(
-        self, name: str, rows: int, features: Floats | None, settings: ModelSettings, seed: int
+        self,
+        name: str,
+        rows: int,
+        features: Floats | None,
+        settings: ModelSettings,
+        seed: int,
+        backend: Backend,
     ) -> None:
         super().__init__()
+        self.backend = backend
         self.free = parameter(seed, name, rows, settings.dim, 0.01)
         if features is None:
             self.features = None
@@ -57,7 +66,9 @@ class Embedding(nn.Module):
             self.map = nn.Parameter(torch.zeros(self.features.shape[1], settings.dim))
 
     def forward(self) -> Tensor:
-        return self.free if self.features is None else self.free.addmm(self.features, self.map)
+        if self.features is None:
+            return self.free
+        return self.backend.times(self.features, self.map, self.free)
 
 
 def compact(features: Floats, components: int) -> Floats:

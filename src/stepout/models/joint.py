@@ -10,6 +10,8 @@ from torch import Tensor
 from stepout.arrays import Ints
 from stepout.config import JointSettings
 from stepout.data.network import Network, adjacency, entry_rows, pattern, with_values
+from stepout.kernels.products import gather
+from stepout.kernels.tall import cross, times
 from stepout.models.base import Batch, Model
 from stepout.models.embedding import Embedding
 from stepout.models.primitives import Backend, Matrix
@@ -28,8 +30,12 @@ class Joint(Model):
     ) -> None:
         super().__init__()
         self.network, self.settings, self.backend = network, settings, backend
-        self.users = Embedding("users", network.n_users, network.user_features, settings, seed)
-        self.items = Embedding("items", network.n_items, network.item_features, settings, seed)
+        self.users = Embedding(
+            "users", network.n_users, network.user_features, settings, seed, backend
+        )
+        self.items = Embedding(
+            "items", network.n_items, network.item_features, settings, seed, backend
+        )
         self.temperature = float(settings.temperature)
         self.rng = stream(seed, "link batches")
 
@@ -48,18 +54,19 @@ class Joint(Model):
     @torch.no_grad()
     def _start_smooth(self) -> None:
         """Subspace iteration turns the random vectors towards the leading eigenvectors."""
-        x = torch.cat([self.users.free, self.items.free])
-        graph, ridge = Matrix(self.graph, Backend.on("cpu")), torch.eye(x.shape[1])
+        x = torch.cat([self.users.free, self.items.free]).numpy()
         for _ in range(_START_ROUNDS):
-            x = graph.added_to(x, x)
-            gram = x.T @ x
-            x = x @ torch.linalg.cholesky(gram + 1e-4 * gram.diag().mean() * ridge).inverse().T
-        x *= _START_SCALE / x.std()
-        self.users.free.copy_(x[: self.network.n_users])
-        self.items.free.copy_(x[self.network.n_users :])
+            x = gather(self.graph, x, x)
+            gram = cross(x, x)
+            ridge = 1e-4 * gram.diagonal().mean() * np.eye(len(gram))
+            x = times(x, np.linalg.inv(np.linalg.cholesky(gram + ridge)).T)
+        start = torch.from_numpy(x)
+        start *= _START_SCALE / start.std()
+        self.users.free.copy_(start[: self.network.n_users])
+        self.items.free.copy_(start[self.network.n_users :])
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
-        u, v = self._directions(Matrix(self.graph, self.backend, symmetric=True))
+        u, v = self._directions(Matrix(self.graph, self.backend))
         return self.backend.rows(u, users) / self.temperature, v
 
     def loss(self, batch: Batch) -> Tensor:
@@ -67,7 +74,7 @@ class Joint(Model):
         kept = np.ones(self.network.interactions.nnz + 1, np.float32)
         kept[batch.positions + 1] = 0
         masked = with_values(self.graph, self.graph.data * kept.take(self.edge_positions))
-        u, v = self._directions(Matrix(masked, self.backend, symmetric=True))
+        u, v = self._directions(Matrix(masked, self.backend))
         weights = batch.weights
         loss = weights[:, 0] @ self._softmax_loss(batch.pairs.dots(u, v).view_as(weights))
         if self.network.links.nnz and self.settings.link_loss:
@@ -79,13 +86,9 @@ class Joint(Model):
 
     def _directions(self, graph: Matrix) -> tuple[Tensor, Tensor]:
         """Â·E + … + Âᴷ·E, in rows of unit length. Without Â⁰, nobody can be learned by heart."""
-        free = torch.cat([self.users(), self.items()])
-        total = free
-        for _ in range(self.settings.layers - 1):
-            total = graph.added_to(free, total)
-        directions = self.backend.unit_rows(graph @ total)
-        u, v = directions.split([self.network.n_users, self.network.n_items])
-        return u, v
+        free = self.backend.stack(self.users(), self.items())
+        directions = self.backend.unit_rows(graph.diffuse(free, self.settings.layers))
+        return self.backend.split(directions, self.network.n_users)
 
     def _softmax_loss(self, cosines: Tensor) -> Tensor:
         """For each row, −log of column 0's share."""

@@ -39,11 +39,11 @@ def neighbourhoods(network: Network, settings: PinSageSettings, seed: int) -> Sp
 class Convolution(nn.Module):
     """Algorithm 1: transform the neighbours, pool them by importance, combine, and normalise."""
 
-    def __init__(self, dim: int) -> None:
+    def __init__(self, dim: int, backend: Backend) -> None:
         super().__init__()
-        self.message = Layer(torch.eye(dim))
+        self.message = Layer(backend, torch.eye(dim))
         # A node's own vector starts with no say, or the model learns the training pairs by heart.
-        self.combine = Layer(torch.eye(dim), torch.zeros(dim, dim))
+        self.combine = Layer(backend, torch.eye(dim), torch.zeros(dim, dim))
         self.biases = nn.Parameter(torch.zeros(2, dim))
 
     def forward(self, neighbours: Matrix, h: Tensor) -> Tensor:
@@ -57,20 +57,27 @@ class PinSage(Model):
         self, network: Network, settings: PinSageSettings, seed: int, backend: Backend
     ) -> None:
         super().__init__()
-        self.settings, self.sizes = settings, [network.n_users, network.n_items]
-        self.users = Embedding("users", network.n_users, network.user_features, settings, seed)
-        self.items = Embedding("items", network.n_items, network.item_features, settings, seed)
-        self.neighbours = Matrix(neighbourhoods(network, settings, seed), backend)
-        self.convolutions = nn.ModuleList(Convolution(settings.dim) for _ in range(settings.layers))
+        self.settings, self.backend, self.n_users = settings, backend, network.n_users
+        self.users = Embedding(
+            "users", network.n_users, network.user_features, settings, seed, backend
+        )
+        self.items = Embedding(
+            "items", network.n_items, network.item_features, settings, seed, backend
+        )
+        self.neighbours = Matrix(neighbourhoods(network, settings, seed), backend, lasting=True)
+        self.convolutions = nn.ModuleList(
+            Convolution(settings.dim, backend) for _ in range(settings.layers)
+        )
         # It starts by centring each vector, since those from a ReLU all point much the same way.
-        self.out = Layer(torch.eye(settings.dim) - 1 / settings.dim)
+        self.out = Layer(backend, torch.eye(settings.dim) - 1 / settings.dim)
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
-        h = dropout(torch.cat([self.users(), self.items()]), self.settings.dropout, self.training)
+        h = self.backend.stack(self.users(), self.items())
+        h = dropout(h, self.settings.dropout, self.training)
         for convolution in self.convolutions:
             h = convolution(self.neighbours, h)
-        of_users, of_items = self.out(h).split(self.sizes)
-        return self.neighbours.backend.rows(of_users, users), of_items
+        of_users, of_items = self.backend.split(self.out(h), self.n_users)
+        return self.backend.rows(of_users, users), of_items
 
     def loss(self, batch: Batch) -> Tensor:
         """Max-margin: each negative should score at least a margin below its positive."""

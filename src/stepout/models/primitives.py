@@ -1,29 +1,48 @@
 """The differentiable operations that models are built from: numba on a CPU, torch elsewhere."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import TypeVar
 
+import numba
 import torch
 from torch import Tensor
 
 from stepout.arrays import Floats, Ints, Sparse
-from stepout.data.network import entry_rows, row_sizes, with_values
-from stepout.kernels.products import dots, gather, scatter, unit_rows
+from stepout.data.network import entry_rows, row_sizes
+from stepout.kernels.products import gather, scatter, take_rows
 from stepout.kernels.selection import largest_rows
+from stepout.models import autograd
+
+_Array = TypeVar("_Array", Tensor, Floats)
+_sparse_mm: Callable[[Tensor, Tensor], Tensor] = torch.sparse.mm
 
 
 @dataclass(frozen=True)
 class Backend:
     device: torch.device
     compiled: bool
-    """Whether the sparse operations run on numba's loops, which need a CPU, or on torch's own."""
+    """Whether the heavy operations run on numba's loops, which need a CPU, or on torch's own."""
 
     @classmethod
     def on(cls, device: str) -> "Backend":
         return cls(torch.device(device), compiled=device == "cpu")
+
+    @contextmanager
+    def threads(self, exact: bool = False) -> Iterator[None]:
+        """Beside the compiled loops, torch gets one thread for all that is not `exact`.
+
+        Its sums and its sigmoid round by how they are split, so results would vary with the cores.
+        """
+        before = torch.get_num_threads()
+        torch.set_num_threads(1 if self.compiled and not exact else numba.get_num_threads())
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
 
     def tensor(self, array: Floats | Ints) -> Tensor:
         return torch.from_numpy(array).to(self.device)
@@ -31,10 +50,26 @@ class Backend:
     def rows(self, x: Tensor, rows: Ints) -> Tensor:
         return x.index_select(0, self.tensor(rows).long())
 
+    def times(self, x: Tensor, weights: Tensor, base: Tensor | None = None) -> Tensor:
+        """x @ weights for a tall x, plus `base` if there is one."""
+        if self.compiled:
+            return autograd.times(x, weights, *([] if base is None else [base]))
+        return x @ weights if base is None else base.addmm(x, weights)
+
+    def stack(self, top: Tensor, bottom: Tensor) -> Tensor:
+        return autograd.stack(top, bottom) if self.compiled else torch.cat([top, bottom])
+
+    def split(self, x: Tensor, row: int) -> tuple[Tensor, Tensor]:
+        """The rows before this one, and the rest."""
+        top, bottom = (
+            autograd.split(x, row) if self.compiled else x.split_with_sizes([row, len(x) - row])
+        )
+        return top, bottom
+
     def unit_rows(self, x: Tensor) -> Tensor:
         """Each row at length 1. A row of zeros stays, and passes no gradient back."""
         if self.compiled:
-            return _unit_rows(x)
+            return autograd.unit_rows(x)
         lengths: Tensor = x.norm(dim=1, keepdim=True)
         return x / lengths.where(lengths > 0, torch.inf)
 
@@ -42,23 +77,32 @@ class Backend:
 class Matrix:
     """A constant sparse matrix."""
 
-    def __init__(self, csr: Sparse, backend: Backend, symmetric: bool = False) -> None:
-        self.csr, self.backend, self.symmetric = csr, backend, symmetric
+    def __init__(self, csr: Sparse, backend: Backend, lasting: bool = False) -> None:
+        """A `lasting` one serves many steps, so that a transposed copy pays."""
+        self.csr, self.backend, self.lasting = csr, backend, lasting
 
     def __getitem__(self, rows: Ints) -> "Matrix":
-        return Matrix(self.csr[rows], self.backend)
+        return Matrix(take_rows(self.csr, rows), self.backend)
 
     def __matmul__(self, x: Tensor) -> Tensor:
-        return _product(self, x) if self.backend.compiled else _sparse_mm(self._tensor, x)
+        return self._product(x) if self.backend.compiled else _sparse_mm(self._tensor, x)
 
     def added_to(self, base: Tensor, x: Tensor) -> Tensor:
         """base + self @ x, in one pass."""
-        return _product(self, x, base) if self.backend.compiled else base + self @ x
+        return self._product(x, base) if self.backend.compiled else base + self @ x
+
+    def diffuse(self, x: Tensor, steps: int) -> Tensor:
+        """A·x + … + Aᴷ·x, for a symmetric A. That map is its own transpose."""
+        if not self.backend.compiled:
+            return _horner(self.__matmul__, self.added_to, steps, x)
+        product = partial(gather, self.csr)
+        map_ = partial(_horner, product, lambda base, y: product(y, base), steps)
+        return autograd.linear(map_, map_, x)
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
         """left[row] · right[column] for each stored entry, in stored order."""
         if self.backend.compiled:
-            return _dots(self.csr, left, right)
+            return autograd.dots(self.csr, left, right)
         pick = self.backend.rows
         return (pick(left, entry_rows(self.csr)) * pick(right, self.csr.indices)).sum(1)
 
@@ -73,6 +117,14 @@ class Matrix:
         out = x.new_zeros(csr.shape[0], x.shape[1])
         return out.scatter_reduce(0, rows, values, "amax", include_self=False)
 
+    def _product(self, x: Tensor, *base: Tensor) -> Tensor:
+        back = partial(gather, self._transposed) if self.lasting else partial(scatter, self.csr)
+        return autograd.linear(partial(gather, self.csr), back, x, *base)
+
+    @cached_property
+    def _transposed(self) -> Sparse:
+        return self.csr.T.tocsr()
+
     @cached_property
     def _tensor(self) -> Tensor:
         indptr, indices, data = map(
@@ -84,49 +136,13 @@ class Matrix:
             )
 
 
-def _run(kernel: Callable[..., Floats], *inputs: "Sparse | Tensor") -> Tensor:
-    arrays = (x.detach().numpy() if isinstance(x, Tensor) else x for x in inputs)
-    return torch.from_numpy(kernel(*arrays))
-
-
-class _Product(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, matrix: Matrix, x: Tensor, *base: Tensor) -> Tensor:
-        ctx.matrix, ctx.bases = matrix, len(base)
-        return _run(gather, matrix.csr, x, *base)
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        transposed = gather if ctx.matrix.symmetric else scatter
-        return None, _run(transposed, ctx.matrix.csr, grads[0]), *grads[: ctx.bases]
-
-
-class _UnitRows(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor) -> Tensor:
-        ctx.save_for_backward(x)
-        return _run(unit_rows, x)
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> Tensor:
-        return _run(unit_rows, *ctx.saved_tensors, *grads)
-
-
-class _Dots(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, csr: Sparse, left: Tensor, right: Tensor) -> Tensor:
-        ctx.csr = csr
-        ctx.save_for_backward(left, right)
-        return _run(dots, csr, left, right)
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[None, Tensor, Tensor]:
-        left, right = ctx.saved_tensors
-        slopes = with_values(ctx.csr, grads[0].contiguous().numpy())
-        return None, _run(gather, slopes, right), _run(scatter, slopes, left)
-
-
-_product: Callable[..., Tensor] = _Product.apply
-_sparse_mm: Callable[[Tensor, Tensor], Tensor] = torch.sparse.mm
-_unit_rows: Callable[[Tensor], Tensor] = _UnitRows.apply
-_dots: Callable[[Sparse, Tensor, Tensor], Tensor] = _Dots.apply
+def _horner(
+    product: Callable[[_Array], _Array],
+    added_to: Callable[[_Array, _Array], _Array],
+    steps: int,
+    x: _Array,
+) -> _Array:
+    total = x
+    for _ in range(steps - 1):
+        total = added_to(x, total)
+    return product(total)

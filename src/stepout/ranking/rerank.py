@@ -74,17 +74,20 @@ class Reranker:
         New lists change the graph, and so the gain, which is why this is done in rounds.
         """
         candidates, picks, gain = self.candidates, self.plain, self._plain_gain
-        for _ in range(_ROUNDS if strength else 1):
-            held, used, gains = picks[picks >= 0], gain, gain.of(candidates.pairs)
-            scales = (
-                np.float32(1 / candidates.relevance[held].mean()),
-                np.float32(strength / (gains[held].mean() or gains.mean() or 1)),
-            )
-            utility = scales[0] * candidates.relevance + scales[1] * gains
-            picks, prices = ration(candidates.pairs, utility, self.n, self.most)
-            gain = self.gain(self.base, self._shown(picks))
-            if abs(gain.value - used.value) <= 2e-3 * used.value:
-                break
+        rounds = _ROUNDS if strength else 1
+        with progress(f"lists at strength {strength:.2g}", rounds, "round") as bar:
+            for _ in range(rounds):
+                held, used, gains = picks[picks >= 0], gain, gain.of(candidates.pairs)
+                scales = (
+                    np.float32(1 / candidates.relevance[held].mean()),
+                    np.float32(strength / (gains[held].mean() or gains.mean() or 1)),
+                )
+                utility = scales[0] * candidates.relevance + scales[1] * gains
+                picks, prices = ration(candidates.pairs, utility, self.n, self.most)
+                gain = self.gain(self.base, self._shown(picks))
+                bar.update()
+                if abs(gain.value - used.value) <= 2e-3 * used.value:
+                    break
 
         def rule(others: Candidates) -> Lists:
             worth = scales[0] * others.relevance + scales[1] * used.of(others.pairs)
@@ -97,9 +100,9 @@ class Reranker:
 
     def front(self, count: int, max_cost: float) -> list[Reranked]:
         """Points at even steps of the metric, up to where it costs too much or levels off."""
-        with progress("re-ranking", count + 1, "point") as bar:
-            found = self._to_the_end(max_cost)
-            bar.update()
+        with progress("re-ranking", _MOST_STEPS + count, "step") as bar:
+            found = self._to_the_end(max_cost, bar.update)
+            bar.total = bar.n + count
             start, end = self.start, max(found, key=lambda point: point.value)
             # The first point is the plain model's own, unless the cap has changed its lists.
             skipped = int(start.cost <= 0)
@@ -111,11 +114,12 @@ class Reranker:
                 bar.update()
         return sorted(points, key=lambda point: point.value)
 
-    def _to_the_end(self, max_cost: float) -> list[Reranked]:
+    def _to_the_end(self, max_cost: float, tick: Callable[[], object]) -> list[Reranked]:
         found = [self.start]
         limit, size = self.start.cost + max_cost, len(self.start.lists.items)
         for step in range(_MOST_STEPS):
             last, point = found[-1], self.at(_FIRST_STRENGTH * _STRENGTH_STEP**step)
+            tick()
             if len(point.lists.items) < size:  # every point must have the same budget of edges
                 break
             found.append(point)

@@ -1,18 +1,28 @@
 """Exact top-N lists, in memory that does not grow with users × items."""
 
-import numpy as np
-import scipy.linalg  # noqa: F401  # the kernel's BLAS must be loaded before its threads can be limited
-from threadpoolctl import threadpool_limits
+from collections.abc import Callable
+from functools import partial
 
-from stepout.arrays import Ints, Sparse
-from stepout.kernels.selection import best_items
+import numpy as np
+
+from stepout.arrays import Floats, Ints, Sparse
+from stepout.kernels.best import best_items
 from stepout.models.vectors import Vectors
+from stepout.progress import progress
 from stepout.ranking.lists import Lists
 from stepout.seeds import stream
 
+_PAIRS_AT_ONCE = 2**30
+_LEAST_USERS_AT_ONCE = 16_384
+
 
 def top_n(
-    vectors: Vectors, barred: Sparse, n: int, users: Ints | None = None, closed: Ints | None = None
+    vectors: Vectors,
+    barred: Sparse,
+    n: int,
+    users: Ints | None = None,
+    closed: Ints | None = None,
+    device: str = "cpu",
 ) -> Lists:
     """The n best items of each of `users` (default: all), without those in their row of `barred`.
 
@@ -24,17 +34,25 @@ def top_n(
     order = stream(0, "ties").permutation(len(vectors.items)).astype(np.int32)
     if closed is not None:
         order = order[~np.isin(order, closed)]
-    rows = barred[users].sorted_indices()
-    with threadpool_limits(1, "blas"):  # the kernel spreads the blocks over the cores itself
-        items, scores = best_items(
-            vectors.users[users],
-            vectors.items[order],
-            order,
-            rows.indptr,
-            rows.indices,
-            min(n, len(vectors.items)),
-        )
+    catalogue, n = vectors.items[order], min(n, len(order))
+    items, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
+    size = max(_PAIRS_AT_ONCE // max(len(order), 1), _LEAST_USERS_AT_ONCE)
+    with progress(f"top {n}", len(users), "user") as bar:
+        for start in range(0, len(users) if n else 0, size):
+            rows = slice(start, start + size)
+            items[rows], scores[rows] = _kernel(device)(
+                vectors.users[users[rows]], catalogue, order, barred[users[rows]], n
+            )
+            bar.update(len(users[rows]))
     found = items >= 0
-    ranks = np.broadcast_to(np.arange(1, items.shape[1] + 1, dtype=np.int32), items.shape)
+    ranks = np.broadcast_to(np.arange(1, n + 1, dtype=np.int32), items.shape)
     owners = users.astype(np.int32).repeat(found.sum(axis=1))
     return Lists(owners, order[items[found]], ranks[found], scores[found])
+
+
+def _kernel(device: str) -> Callable[[Floats, Floats, Ints, Sparse, int], tuple[Ints, Floats]]:
+    if device == "cpu":
+        return best_items
+    from stepout.ranking.on_torch import best_items_on
+
+    return partial(best_items_on, device)

@@ -1,16 +1,18 @@
-"""Fingerprint the user's files, so that editing one reruns what depends on it."""
+"""Refuse what cannot run, and fingerprint the user's files, so that an edit to one is noticed."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from stepout import digests
 from stepout.atomic import write_json
 from stepout.config import Settings
 from stepout.data.limits import check_size
-from stepout.errors import InputError
+from stepout.errors import InputError, SettingsError
 from stepout.folder import Folder
 
 
 def run(settings: Settings, folder: Folder) -> None:
+    _require_the_means(settings)
     dataset = settings.dataset
     given = {key: path for key, path in settings.paths().items() if key != "dataset.path"}
     if dataset.path is not None and dataset.path.is_dir():
@@ -24,6 +26,17 @@ def run(settings: Settings, folder: Folder) -> None:
     features = {key: found.pop(key) for key in given if key.startswith("features.")}
     write_json(folder.inputs, found)
     write_json(folder.feature_inputs, features)
+
+
+def _require_the_means(settings: Settings) -> None:
+    if settings.device == "cuda":
+        from stepout.steps.machine import device
+
+        device(settings.device)
+    if settings.runner.name == "dask" and find_spec("distributed") is None:
+        raise SettingsError(
+            "runner=dask needs Dask: install stepout with its extra, as in '.[dask]'."
+        )
 
 
 def _digest(key: str, path: Path) -> str:

@@ -10,6 +10,7 @@ from stepout.data import sources
 from stepout.data.clean import Clean, clean
 from stepout.data.matching import require_same_spelling
 from stepout.data.tables.readers import read_exclusions
+from stepout.data.texts import TEXTS_AT_ONCE
 from stepout.folder import Folder
 from stepout.progress import say
 from stepout.ranking.lists import Lists
@@ -48,7 +49,7 @@ def run(settings: Settings, folder: Folder) -> None:
     save_matrix(folder.dislikes, data.matrix(data.dislikes))
     save_arrays(folder.candidates, **asdict(Lists.of(data.candidates)))
     with replacing(folder.texts) as scratch:
-        data.texts.sink_parquet(scratch.absolute(), row_group_size=50_000)
+        data.texts.sink_parquet(scratch.absolute(), row_group_size=TEXTS_AT_ONCE)
     counts = {
         "users": n_users,
         "items": n_items,

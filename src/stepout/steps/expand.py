@@ -13,6 +13,7 @@ from stepout.points import Point
 from stepout.ranking.lists import Lists
 from stepout.seeds import stream
 from stepout.steps.catalogue import Catalogue
+from stepout.steps.machine import device, use_threads
 from stepout.steps.scoring import point_scores, ranked
 from stepout.steps.store import (
     load_base_graph,
@@ -22,7 +23,6 @@ from stepout.steps.store import (
     save_arrays,
     save_table,
 )
-from stepout.steps.threads import use_threads
 
 
 def run(settings: Settings, folder: Folder, point: Point) -> None:
@@ -35,8 +35,9 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
         lists, valid_lists = (load_reranked(folder, point, part) for part in ("lists", "valid"))
     else:
         scores, known = point_scores(folder, point), union(base.train, dislikes)
-        lists = ranked(scores, union(known, valid), n)
-        valid_lists = ranked(scores, known, n, users_with_items(valid))
+        on = device(settings.device)
+        lists = ranked(scores, union(known, valid), n, device=on)
+        valid_lists = ranked(scores, known, n, users_with_items(valid), device=on)
         if isinstance(scores, Vectors) and test.nnz:
             sampled = sampled_on_test(settings, scores, test, union(base.train, valid, test), n)
 

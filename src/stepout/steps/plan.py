@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from stepout.config import Settings
+from stepout.config import SHAPE_NOTHING, Settings
 from stepout.folder import Folder
 from stepout.points import Point, all_points, points_to_rerank, trained_points
 
@@ -53,14 +53,19 @@ def plan(settings: Settings, f: Folder) -> list[Step]:
     add("eigenvector", "", [f.links, f.train], [f.eigenvector, f.communities])
     trains = settings.dataset.candidates is None
     if trains:
-        add("word2vec", "features", [f.feature_inputs, *ids, f.texts, f.train], [f.features])
+        add(
+            "word2vec",
+            "features",
+            [f.feature_inputs, *ids, f.texts, f.train],
+            [f.features, f.words],
+        )
 
     gathered = []
     for point in trained_points(settings):
         reads = [f.links, f.train, f.valid, f.features, f.eigenvector]
         model = "model" if point.model == settings.model.name else "rerank.model"
         gathered.append(f.training(point.name))
-        keys = f"{model} objective train seed evaluation"
+        keys = f"{model} objective train seed evaluation device"
         add("train", keys, reads, [f.model(point.name), gathered[-1]], point)
 
     def scores(point: Point) -> list[Path]:
@@ -86,13 +91,18 @@ def plan(settings: Settings, f: Folder) -> list[Step]:
     )
     add(
         "report",
-        " ".join(key for key in Settings.model_fields if key not in ("threads", "tracking")),
+        " ".join(key for key in Settings.model_fields if key not in SHAPE_NOTHING),
         [f.front, f.summary, *graph, *(f.details(point.name) for point in all_points(settings))],
         [f.report],
     )
     if trains:
-        reads = [f.choice, f.feature_inputs, *ids, f.texts, f.links, *parts]
-        add("refit", "model rerank.model objective train seed features", reads, [f.served_model])
+        reads = [f.choice, f.feature_inputs, f.words, *ids, f.texts, f.links, *parts]
+        add(
+            "refit",
+            "model rerank.model objective train seed features device",
+            reads,
+            [f.served_model],
+        )
     served = f.served_model if trains else f.candidates
     add(
         "serve",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from stepout.atomic import read_json, replacing
 from stepout.compose import flattened
-from stepout.config import Settings
+from stepout.config import SHAPE_NOTHING, Settings
 from stepout.folder import Folder
 from stepout.metrics.flow import community_flow
 from stepout.report import front
@@ -21,8 +21,7 @@ def run(settings: Settings, folder: Folder) -> None:
     shown = {
         key: value
         for key, value in shown.items()
-        if value not in (None, [])
-        and not key.startswith(("tracking", "threads", "dataset.downloads"))
+        if value not in (None, []) and not key.startswith((*SHAPE_NOTHING, "dataset.downloads"))
     }
     html = page(rows, read_json(folder.summary), shown, community_flow(base, base.train), flows)
     with replacing(folder.report) as scratch:

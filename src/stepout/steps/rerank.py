@@ -16,9 +16,9 @@ from stepout.points import Point
 from stepout.ranking.candidates import Candidates, with_hubs
 from stepout.ranking.gains import GAINS
 from stepout.ranking.rerank import Reranker
+from stepout.steps.machine import device, use_threads
 from stepout.steps.scoring import Scores, point_scores, ranked
 from stepout.steps.store import load_base_graph, load_matrix, save_arrays
-from stepout.steps.threads import use_threads
 
 _MOST_CANDIDATES = 100_000_000
 
@@ -62,7 +62,7 @@ def candidates(
     wanted, n_users = settings.rerank, barred.shape[0]
     share = min(1, _MOST_CANDIDATES / (n_users * (wanted.candidates + wanted.hubs)))
     count = max(int(share * wanted.candidates), 2 * settings.evaluation.n)
-    lists = ranked(scores, barred, count, users, closed)
+    lists = ranked(scores, barred, count, users, closed, device(settings.device))
     if isinstance(scores, Vectors):
         hubs = np.argsort(-base.z[n_users:], kind="stable")[: int(share * wanted.hubs)]
         lists = with_hubs(

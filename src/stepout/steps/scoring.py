@@ -47,11 +47,16 @@ def scores_of_pairs(scores: Scores, users: Ints, items: Ints, shape: tuple[int, 
 
 
 def ranked(
-    scores: Scores, barred: Sparse, n: int, users: Ints | None = None, closed: Ints | None = None
+    scores: Scores,
+    barred: Sparse,
+    n: int,
+    users: Ints | None = None,
+    closed: Ints | None = None,
+    device: str = "cpu",
 ) -> Lists:
     """As `top_n`, for either kind of scores."""
     if isinstance(scores, Vectors):
-        return top_n(scores, barred, n, users, closed)
+        return top_n(scores, barred, n, users, closed, device)
     allowed = ~scores.among(barred) & ~np.isin(scores.items, [] if closed is None else closed)
     lists = scores.where(allowed)
     lists = lists.where(lists.ranks <= n)

@@ -7,10 +7,10 @@ from stepout.folder import Folder
 from stepout.graph.analysis import base_graph
 from stepout.report.spreadsheet import write_csv
 from stepout.steps.catalogue import Catalogue, closed_items, scan
+from stepout.steps.machine import device, use_threads
 from stepout.steps.rerank import candidates, reranker
 from stepout.steps.scoring import ranked, served_scores
 from stepout.steps.store import load_all_interactions, load_matrix, save_matrix, save_table
-from stepout.steps.threads import use_threads
 
 
 def run(settings: Settings, folder: Folder) -> None:
@@ -26,9 +26,9 @@ def run(settings: Settings, folder: Folder) -> None:
         return
     scores = served_scores(folder, given=settings.dataset.candidates is not None)
     if serving["cap"] is None:
-        lists = ranked(scores, barred, settings.evaluation.n, closed=closed)
+        lists = ranked(scores, barred, settings.evaluation.n, None, closed, device(settings.device))
     else:
-        base = base_graph(load_matrix(folder.links), owned)
+        base = base_graph(load_matrix(folder.links), owned, settings.rerank.name == "bridge")
         pool = candidates(settings, scores, base, barred, closed=closed)
         lists = reranker(settings, pool, base, serving["cap"]).at(serving["strength"]).lists
     table = Catalogue(folder).table(lists, with_names=True)

@@ -1,7 +1,5 @@
 """Train one point's model. It reads neither the test part nor anything made from it."""
 
-import torch
-
 from stepout.arrays import Floats
 from stepout.atomic import write_json
 from stepout.config import Settings
@@ -11,8 +9,8 @@ from stepout.models.primitives import Backend
 from stepout.points import Point, model_of
 from stepout.progress import say
 from stepout.steps.execution import Effort
+from stepout.steps.machine import device, use_threads
 from stepout.steps.store import load_arrays, load_matrix, load_network, save_vectors
-from stepout.steps.threads import use_threads
 from stepout.training.loop import Job
 from stepout.training.objectives import OBJECTIVES
 from stepout.training.picking import fit_and_pick
@@ -23,7 +21,8 @@ def run(settings: Settings, folder: Folder, point: Point) -> Effort:
     network = load_network(folder)
     validation = Validation(network.interactions, load_matrix(folder.valid), settings.evaluation)
     z = load_arrays(folder.eigenvector)["z"]
-    best, fits = fit_and_pick(job(settings, point, network, z), validation)
+    work = job(settings, point, network, z)
+    best, fits = fit_and_pick(work, validation)
     save_vectors(folder.model(point.name), best.vectors)
     write_json(
         folder.training(point.name),
@@ -35,15 +34,16 @@ def run(settings: Settings, folder: Folder, point: Point) -> Effort:
         },
     )
     picked = "".join(f", {key} {value:g}" for key, value in best.picked.items() if value)
-    say(f"Trained {point.name}: kept epoch {best.epochs} of {len(best.losses)}{picked}.")
+    where = "" if work.backend.compiled else " on the GPU"
+    say(f"Trained {point.name}{where}: kept epoch {best.epochs} of {len(best.losses)}{picked}.")
     return Effort(sum(len(fit.losses) for fit in fits), sum(fit.validation_seconds for fit in fits))
 
 
 def job(settings: Settings, point: Point, network: Network, z: Floats) -> Job:
     assert point.objective is not None and point.seed is not None
-    torch.set_num_threads(use_threads(settings.threads))
+    use_threads(settings.threads)
     weights = OBJECTIVES[point.objective](network.interactions, z, point.alpha or 0.0)
-    backend = Backend.on("cpu")
+    backend = Backend.on(device(settings.device))
     return Job(
         point.name, network, weights, model_of(point, settings), settings.train, point.seed, backend
     )

@@ -8,20 +8,22 @@ from time import perf_counter
 
 import numpy as np
 import torch
-from torch.optim.adamw import adamw
 
 from stepout.arrays import Floats, Sparse
 from stepout.config import ModelSettings, TrainSettings
 from stepout.data.network import Network, row_sizes
 from stepout.errors import DivergedError
+from stepout.kernels.blas import serial_blas
+from stepout.kernels.layout import Spare, recycling
 from stepout.metrics.uncertainty import clearly_above
-from stepout.models.base import Model, model_class
+from stepout.models.base import model_class
 from stepout.models.primitives import Backend
 from stepout.models.vectors import Vectors
 from stepout.progress import progress
 from stepout.seeds import stream
 from stepout.training.batches import Batches
 from stepout.training.objectives import Weights
+from stepout.training.optimiser import AdamW
 from stepout.training.popularity import pick_weight, with_popularity
 from stepout.training.validation import Validation
 
@@ -105,70 +107,46 @@ def refit(job: Job, n_epochs: int, picked: dict[str, float]) -> Vectors:
 
 def epochs(job: Job, count: int) -> Iterator[tuple[float, Vectors]]:
     """After each epoch, its mean loss and a moving average of the model's vectors."""
-    train = job.network.interactions
+    train, backend = job.network.interactions, job.backend
+    spare: Spare = {}
     torch.manual_seed(int(stream(job.seed, "dropout").integers(2**63)))
-    model = model_class(job.model.name)(job.network, job.model, job.seed, job.backend)
-    model.to(job.backend.device)
-    optimiser = _AdamW(model, job.model.rate, _decay(job.model, train))
+    with backend.threads(), serial_blas(), recycling(spare):
+        model = model_class(job.model.name)(job.network, job.model, job.seed, backend)
+    optimiser = AdamW(model.to(backend.device), backend, job.model.rate, _decay(job.model, train))
     rng, everyone = stream(job.seed, "batches"), np.arange(job.network.n_users)
     batches = Batches(train, job.weights, type(model), job.model)
     average: list[torch.Tensor] = []
     with progress(job.name, count, "epoch") as bar:
         for _ in range(count):
-            model.train()
-            total = torch.zeros((), device=job.backend.device)
-            for batch in batches.epoch(rng, job.backend):
-                loss = model.loss(batch)
-                optimiser.step(loss)
-                total += loss.detach()
-            with torch.no_grad():
-                now = model.eval()(everyone)
-                share = job.model.averaging if average else 0
-                average = [
-                    new.lerp(old, share) for new, old in zip(now, average or now, strict=True)
-                ]
+            with backend.threads(), serial_blas(), recycling(spare):
+                model.train()
+                total = torch.zeros((), device=backend.device)
+                for batch in batches.epoch(rng, backend):
+                    loss = model.loss(batch)
+                    optimiser.step(loss)
+                    total += loss.detach()
+                with torch.no_grad():
+                    now = model.eval()(everyone)
+                    share = job.model.averaging if average else 0
+                    average = [
+                        new.lerp(old, share) for new, old in zip(now, average or now, strict=True)
+                    ]
             mean_loss = total.item() / train.nnz
-            typical_score = math.prod(side.norm().item() / len(side) ** 0.5 for side in average)
-            if not (math.isfinite(mean_loss) and typical_score < _LARGEST_SCORE):
-                raise DivergedError(
-                    f"Training of {job.name} diverged. "
-                    f"Try a lower rate, such as model.rate={min(job.model.rate / 10, 0.01):g}."
-                )
+            _require_sound(job, mean_loss, average)
             bar.set_postfix(loss=f"{mean_loss:.4f}", refresh=False)
             bar.update()
             yield mean_loss, Vectors(*(side.cpu().numpy() for side in average))
 
 
+def _require_sound(job: Job, loss: float, sides: list[torch.Tensor]) -> None:
+    typical_score = math.prod(side.norm().item() / len(side) ** 0.5 for side in sides)
+    if not (math.isfinite(loss) and typical_score < _LARGEST_SCORE):
+        raise DivergedError(
+            f"Training of {job.name} diverged. "
+            f"Try a lower rate, such as model.rate={min(job.model.rate / 10, 0.01):g}."
+        )
+
+
 def _decay(settings: ModelSettings, train: Sparse) -> float:
     """The fewer items a user has, the more a model needs holding back."""
     return settings.decay / math.sqrt(train.nnz / np.count_nonzero(row_sizes(train)))
-
-
-class _AdamW:
-    """torch's fused AdamW. Its Optimizer class imports the compiler, which takes over a second."""
-
-    def __init__(self, model: Model, rate: float, decay: float) -> None:
-        self.parameters: list[torch.Tensor] = list(model.parameters())
-        self.rate, self.decay = rate, decay
-        self.means, self.squares = ([torch.zeros_like(p) for p in self.parameters] for _ in "ms")
-        self.steps = [p.new_zeros(()) for p in self.parameters]
-
-    def step(self, loss: torch.Tensor) -> None:
-        grads = [grad.contiguous() for grad in torch.autograd.grad(loss, self.parameters)]
-        with torch.no_grad():
-            adamw(
-                self.parameters,
-                grads,
-                self.means,
-                self.squares,
-                [],
-                self.steps,
-                fused=True,
-                amsgrad=False,
-                maximize=False,
-                beta1=0.9,
-                beta2=0.999,
-                eps=1e-8,
-                lr=self.rate,
-                weight_decay=self.decay,
-            )

@@ -1,95 +1,112 @@
-"""A raw dump of the Yelp Open Dataset, of 2014 or 2022. It streams, for it is 9 GiB."""
+"""A raw dump of the Yelp Open Dataset, of 2014 or 2022.
 
+It is 9 GiB, nearly all of it text and friends who wrote no review. Those are never held at once.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from stepout.config import DatasetSettings
-from stepout.data.limits import check_size
+from stepout.data.limits import check_rows
 from stepout.data.raw import Raw
-from stepout.data.tables.json_lines import read_json_lines, records
+from stepout.data.tables.json_lines import stream_json_lines
 from stepout.data.tables.readers import FRIEND
 from stepout.data.tables.table import malformed
-from stepout.data.tables.values import texts
+from stepout.data.vocabulary import Vocabulary
 from stepout.errors import InputError
 
 _FILE = "yelp_academic_dataset_{}.json"
+_USER, _ITEM = pl.col("user_id").alias("user"), pl.col("business_id").alias("item")
+_RATING = pl.col("stars").cast(pl.Float64, strict=False).alias("rating")
+_DATE = pl.coalesce(pl.col("date").str.to_datetime(f, strict=False) for f in ("%F %T", "%F"))
+_TIME = _DATE.dt.epoch("s").alias("time")
+_TEXTS = pl.Schema({"user": pl.String, "item": pl.String, "rating": pl.Float64, "text": pl.String})
 
 
 def read(folder: Path, settings: DatasetSettings) -> Raw:
-    stars = pl.col("stars").cast(pl.Float64, strict=False)
-    time = pl.coalesce(pl.col("date").str.to_datetime(f, strict=False) for f in ("%F %T", "%F"))
-    reviews = _scan(
-        folder / _FILE.format("review"),
-        needed={"user_id": None, "business_id": None, "stars": stars, "date": time},
-        optional=["text"],
-    ).select("text", user="user_id", item="business_id", rating=stars, time=time.dt.epoch("s"))
-    people = _scan(folder / _FILE.format("user"), needed={"user_id": None}, optional=["friends"])
-    # Read as text, 2014's list and 2022's string differ only in their punctuation.
-    links = people.filter(pl.col("friends") != "None").select(
-        source="user_id", target=pl.col("friends").str.extract_all(FRIEND)
-    )
+    reviews, people = (folder / _FILE.format(kind) for kind in ("review", "user"))
+    for path in (reviews, people):
+        if not path.is_file():
+            raise InputError(f"{folder} is not a Yelp dump: it has no {path.name}.")
     businesses = _businesses(folder / _FILE.format("business"), settings.city)
-    elsewhere = 0
+    written = pl.concat(_blocks(reviews, [_USER, _ITEM, _RATING, _TIME]))
+    here = written
     if settings.city is not None:
-        here = pl.col("item").is_in(businesses["item"].implode())
-        elsewhere = reviews.select((~here).sum()).collect(engine="streaming").item()
-        reviews = reviews.filter(here)
+        here = written.filter(pl.col("item").is_in(businesses["item"].implode()))
+    links, strangers = _links(people, here["user"])
+    dropped = {"other_cities": len(written) - len(here), "links_to_strangers": strangers}
     return Raw(
-        interactions=reviews.drop("text"),
-        links=links.explode("target").drop_nulls(),
-        texts=reviews.drop("time"),
+        interactions=here.lazy(),
+        links=links,
+        texts=_lazy(lambda: _blocks(reviews, [_USER, _ITEM, _RATING], ["text"]), _TEXTS),
         items=businesses.lazy(),
         links_make_users=False,
-        dropped={"other_cities": elsewhere} if elsewhere else {},
+        dropped={reason: rows for reason, rows in dropped.items() if rows},
     )
 
 
-def _scan(path: Path, needed: dict[str, pl.Expr | None], optional: list[str]) -> pl.LazyFrame:
-    """The fields as text. Every record has the `needed` ones, in a form that their parser takes."""
-    if not path.is_file():
-        raise InputError(f"{path.parent} is not a Yelp dump: it has no {path.name}.")
-    check_size(str(path), path.stat().st_size, path.stat().st_size)
-    fields = [*needed, *optional]
-    # polars expands * ? [ in the path of a JSON file, but reads an open file as it is.
-    with path.open("rb") as file:
-        scan = pl.scan_ndjson(file, schema=dict.fromkeys(fields, pl.String))
-    try:
-        first_bad = _first_bad(scan, needed)
-    except pl.exceptions.ComputeError:
-        # The general reader is slower, but knows more encodings, and names a broken line.
-        table = read_json_lines(path)
-        found = {name: texts(table, k) for k, name in enumerate(table.header or [])}
-        absent = [pl.lit(None, pl.String).alias(name) for name in fields if name not in found]
-        scan = pl.LazyFrame(found).with_columns(absent).select(fields)
-        first_bad = _first_bad(scan, needed)
-    for field, row in first_bad.items():
-        if row is not None:
-            line = next(line for k, (line, _) in enumerate(records(path)) if k == row)
-            malformed(f"{path}, line {line}", f"{field!r} is missing, or is not as Yelp writes it.")
-    return scan
+def _blocks(
+    path: Path, needed: list[pl.Expr], optional: Sequence[str] = ()
+) -> Iterator[pl.DataFrame]:
+    """Each `needed` column is made from one field, which every record must have in a fit form."""
+    fields, rows = [column.meta.root_names()[0] for column in needed], 0
+    for block in stream_json_lines(path, [*fields, *optional]):
+        check_rows(str(path), rows := rows + len(block))
+        found = block.select(*needed, *optional)
+        for field, values in zip(fields, found, strict=False):
+            if values.has_nulls():
+                place = f"{path}, line {block['line'].filter(values.is_null())[0]}"
+                malformed(place, f"{field!r} is missing, or is not as Yelp writes it.")
+        yield found
+    if not rows:
+        raise InputError(f"{path} is empty.")
 
 
-def _first_bad(scan: pl.LazyFrame, needed: dict[str, pl.Expr | None]) -> dict[str, int | None]:
-    rows = (
-        pl.when((pl.col(field) if parsed is None else parsed).is_null())
-        .then("index")
-        .min()
-        .alias(field)
-        for field, parsed in needed.items()
-    )
-    return scan.with_row_index().select(rows).collect(engine="streaming").row(0, named=True)
+def _lazy(blocks: Callable[[], Iterator[pl.DataFrame]], schema: pl.Schema) -> pl.LazyFrame:
+    def source(
+        columns: list[str] | None, wanted: pl.Expr | None, *_: int | None
+    ) -> Iterator[pl.DataFrame]:
+        for block in blocks():
+            yield (block if wanted is None else block.filter(wanted)).select(columns or pl.all())
+
+    return register_io_source(source, schema=schema)
+
+
+def _links(path: Path, reviewers: pl.Series) -> tuple[pl.LazyFrame, int]:
+    """The listed friendships between reviewers, and the number of the others."""
+    known, sizes = Vocabulary.of(reviewers), []
+
+    def listed() -> Iterator[pl.DataFrame]:
+        for block in _blocks(path, [_USER], ["friends"]):
+            # Read as text, 2014's list and 2022's string differ only in their punctuation.
+            lists = block.filter(pl.col("friends") != "None").select(
+                source="user", target=pl.col("friends").str.extract_all(FRIEND)
+            )
+            pairs = lists.explode("target").drop_nulls()
+            sizes.append(len(pairs))
+            yield pairs
+
+    ends = _lazy(listed, pl.Schema({"source": pl.String, "target": pl.String}))
+    # As numbers, for a string that is kept would keep its whole block in memory.
+    links = known.encode(known.encode(ends, "target"), "source").collect(engine="streaming")
+    ids = {end: known.decode(links[end].to_numpy()) for end in ("source", "target")}
+    return pl.LazyFrame(ids), sum(sizes) - len(links)
 
 
 def _businesses(path: Path, city: str | None) -> pl.DataFrame:
     """item, name, text. The file may be absent, unless a city is asked for."""
-    if city is None and not path.exists():
+    if not path.is_file():
+        if city is not None:
+            raise InputError(f"dataset.city needs {path}, which does not exist.")
         return pl.DataFrame(schema=dict.fromkeys(["item", "name", "text"], pl.String))
-    found = _scan(path, {"business_id": None}, ["name", "city", "categories"]).collect()
+    found = pl.concat(_blocks(path, [_ITEM], ["name", "city", "categories"]))
     if city is not None:
         largest = found["city"].drop_nulls().value_counts(sort=True)["city"].head(5).to_list()
         spelt = pl.col("city").str.strip_chars().str.to_lowercase()
         found = found.filter(spelt == city.strip().lower())
         if found.is_empty():
             raise InputError(f"No business in {path} is in {city!r}. Its top cities are {largest}.")
-    return found.select(item="business_id", name="name", text="categories")
+    return found.select("item", "name", text="categories")

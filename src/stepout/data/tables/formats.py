@@ -18,7 +18,6 @@ from stepout.errors import InputError
 
 _UNREADABLE = (
     EOFError,
-    UnicodeError,
     gzip.BadGzipFile,
     zlib.error,
     zipfile.BadZipFile,

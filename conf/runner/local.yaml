@@ -1,0 +1,4 @@
+name: local
+address: null
+workers: null
+timeout: 30.0

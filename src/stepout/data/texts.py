@@ -1,0 +1,76 @@
+"""Streaming through the text, and averaging word vectors over all that a user or item has."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from stepout.arrays import Floats, Sparse
+from stepout.data.network import entry_rows
+from stepout.progress import progress
+
+WORDS = pl.col("text").str.to_lowercase().str.extract_all(r"\w+(?:'\w+)*")
+TEXTS_AT_ONCE = 20_000
+# Sums of multiples of a power of two are exact, and so do not depend on the order of the texts.
+_GRID = 2.0**-20
+
+
+def texts_of(texts: pl.LazyFrame, pairs: Sparse, title: str) -> Iterator[pl.DataFrame]:
+    """In batches, the texts of these pairs and the items' own, which alone may be read.
+
+    Each gets a `place`: that of its pair among the stored ones, or after those, that of its item.
+    """
+    n_users, n_items = pairs.shape
+    stored = entry_rows(pairs).astype(np.int64) * n_items + pairs.indices
+    allowed = np.r_[stored, n_users * n_items + np.arange(n_items)]
+    order = allowed.argsort(kind="stable")
+    allowed = allowed[order]
+    key = pl.col("user").fill_null(n_users).cast(pl.Int64) * n_items + pl.col("item")
+    count = texts.select(pl.len()).collect().item()
+    with progress(title, count, "text") as bar:
+        for start in range(0, count, TEXTS_AT_ONCE):
+            batch = texts.slice(start, TEXTS_AT_ONCE).collect()
+            keys = batch.select(key).to_series().to_numpy()
+            at = np.searchsorted(allowed, keys)
+            yield batch.with_columns(place=order[at]).filter(allowed[at] == keys)
+            bar.update(len(batch))
+
+
+def mean_vectors(
+    texts: pl.LazyFrame, pairs: Sparse, words: pl.Series, vectors: Floats
+) -> tuple[Floats, Floats]:
+    """Of users and of items. Whoever has none of these words gets zeros."""
+    # A last column of ones counts the words.
+    vectors = np.column_stack([np.round(vectors / _GRID) * _GRID, np.ones(len(words))])
+    totals = {
+        column: np.zeros((count, vectors.shape[1]))
+        for column, count in zip(("user", "item"), pairs.shape, strict=True)
+    }
+    vocabulary = pl.Enum(words)
+    for batch in texts_of(texts, pairs, "word vectors, averaging"):
+        sums = _word_counts(batch, vocabulary) @ vectors
+        for column, total in totals.items():
+            _add_rows(total, batch[column], sums)
+    users, items = (total[:, :-1] / np.maximum(total[:, -1:], 1) for total in totals.values())
+    return users.astype(np.float32), items.astype(np.float32)
+
+
+def _word_counts(batch: pl.DataFrame, vocabulary: pl.Enum) -> Sparse:
+    """texts × words."""
+    number = pl.col("text").cast(vocabulary, strict=False).to_physical()
+    tokens = batch.lazy().select(WORDS).with_row_index().explode("text")
+    found = tokens.with_columns(number).drop_nulls().collect()
+    starts = np.searchsorted(found["index"].to_numpy(), np.arange(len(batch) + 1))
+    return csr_array(
+        (np.ones(len(found)), found["text"].to_numpy().astype(np.int64), starts),
+        shape=(len(batch), len(vocabulary.categories)),
+    )
+
+
+def _add_rows(total: Floats, owners: pl.Series, sums: Floats) -> None:
+    """total[owner] += the sum of each text that has an owner."""
+    texts = np.flatnonzero(owners.is_not_null().to_numpy())
+    distinct, rows = np.unique(owners.drop_nulls().to_numpy(), return_inverse=True)
+    owns = csr_array((np.ones(len(texts)), (rows, texts)), shape=(len(distinct), len(sums)))
+    total[distinct] += owns @ sums

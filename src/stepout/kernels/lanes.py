@@ -1,0 +1,139 @@
+"""A stretch of a matrix's row as one value, which stays in vector registers.
+
+LLVM vectorises a loop in steps longer than a row of 32, which leaves all the work to its scalar
+remainder. So the loops over rows are spelt out with these. Matrices are C-contiguous float32.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 32
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_WORD = ir.IntType(32)
+_MASK = ir.VectorType(ir.IntType(1), LANES)
+_PER_CACHE_LINE = 16
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_LANES = _Lanes()
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+
+def _call(builder: Any, name: str, returns: Any, *args: Any, **flags: Any) -> Any:
+    kind = ir.FunctionType(returns, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_WORD, LANES)(None))
+
+
+def _place(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any, Any]:
+    """A pointer to x[row, column], whether all lanes lie within the row, and which do."""
+    array, (row, column) = (
+        context.make_array(signature.args[0])(context, builder, args[0]),
+        args[1:3],
+    )
+    width = builder.extract_value(array.shape, 1)
+    start = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
+    left = builder.trunc(builder.sub(width, column), _WORD)
+    places = ir.VectorType(_WORD, LANES)(list(range(LANES)))
+    return (
+        builder.bitcast(start, _VECTOR.as_pointer()),
+        builder.icmp_signed(">=", left, _WORD(LANES)),
+        builder.icmp_signed("<", places, _repeated(builder, left)),
+    )
+
+
+@_intrinsic
+def load(_: Any, x: Any, row: Any, column: Any) -> Any:
+    """x[row, column : column + LANES], with zeros past the row's end."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        at, whole, mask = _place(context, builder, signature, args)
+        value, name = cgutils.alloca_once(builder, _VECTOR), f"llvm.masked.load.v{LANES}f32.p0"
+        with builder.if_else(whole, likely=True) as (plain, masked):
+            with plain:
+                builder.store(builder.load(at, align=4), value)
+            with masked:
+                builder.store(
+                    _call(builder, name, _VECTOR, at, _WORD(4), mask, _VECTOR(None)), value
+                )
+        return builder.load(value)
+
+    return _LANES(x, types.intp, types.intp), emit
+
+
+@_intrinsic
+def store(_: Any, x: Any, row: Any, column: Any, value: Any) -> Any:
+    """The reverse of `load`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        at, whole, mask = _place(context, builder, signature, args)
+        name = f"llvm.masked.store.v{LANES}f32.p0"
+        with builder.if_else(whole, likely=True) as (plain, masked):
+            with plain:
+                builder.store(args[3], at, align=4)
+            with masked:
+                _call(builder, name, ir.VoidType(), args[3], at, _WORD(4), mask)
+
+    return types.void(x, types.intp, types.intp, _LANES), emit
+
+
+@_intrinsic
+def prefetch(_: Any, x: Any, row: Any, column: Any) -> Any:
+    """Start a later `load`. Rows are read in no order, so the loops mostly wait for memory."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        at = builder.bitcast(_place(context, builder, signature, args)[0], ir.PointerType(_WORD))
+        for offset in range(0, LANES, _PER_CACHE_LINE):
+            line = builder.gep(at, [_WORD(offset)])
+            # For reading, into every cache level, as data.
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _WORD(0), _WORD(3), _WORD(1))
+
+    return types.void(x, types.intp, types.intp), emit
+
+
+@_intrinsic
+def spread(_: Any, value: Any) -> Any:
+    """The value in every lane."""
+    return _LANES(types.float32), lambda _, builder, __, args: _repeated(builder, args[0])
+
+
+@_intrinsic
+def add_product(_: Any, to: Any, left: Any, right: Any) -> Any:
+    """to + left · right, lane by lane."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *args[1:], args[0])
+
+    return _LANES(_LANES, _LANES, _LANES), emit
+
+
+@_intrinsic
+def total(_: Any, value: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(0)
+        return _call(builder, name, zero.type, zero, args[0], fastmath=("reassoc", "nsz"))
+
+    return types.float32(_LANES), emit
+
+
+@_intrinsic
+def any_above(_: Any, value: Any, floor: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        above = builder.fcmp_ordered(">", args[0], _repeated(builder, args[1]))
+        return _call(builder, f"llvm.vector.reduce.or.v{LANES}i1", ir.IntType(1), above)
+
+    return types.boolean(_LANES, types.float32), emit
