@@ -34,7 +34,7 @@ def progress(title: str, total: int, unit: str) -> "tqdm[NoReturn]":
 
 
 @contextmanager
-def reading(path: Path, verb: str) -> Iterator[io.BufferedReader]:
+def reading(path: Path, verb: str) -> Iterator["io.BufferedReader[Any]"]:
     """The open file, with a bar that follows the place in it if it is long."""
     size = path.stat().st_size
     if size < _LONG_FILE:

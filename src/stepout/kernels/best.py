@@ -4,11 +4,10 @@ import numpy as np
 from numba import njit, prange
 
 from stepout.arrays import Floats, Ints, Sparse
-from stepout.kernels.lanes import LANES, add_product, any_above, load, spread, store
+from stepout.kernels.lanes import LANES, any_above, load, store
 from stepout.kernels.layout import empty
+from stepout.kernels.tall import TILE, tile
 
-# Four users share each load of the items. Their sums fill the registers of most processors.
-_TOGETHER = 4
 _USERS_A_TASK = 256
 # A stretch of the catalogue with this many numbers stays in a core's cache for a task's users.
 _CACHED = 8192
@@ -56,31 +55,24 @@ def _best(
     n_panels, stretch = len(panels) // width, max(_CACHED // (LANES * width), 1)
     for task in prange(-(-count // _USERS_A_TASK)):
         first, stop = task * _USERS_A_TASK, min((task + 1) * _USERS_A_TASK, count)
-        found = np.empty((_TOGETHER, LANES), np.float32)
+        found = np.empty((TILE, LANES), np.float32)
         for start in range(0, n_panels, stretch):
-            for u in range(np.uint64(first), np.uint64(stop), np.uint64(_TOGETHER)):
-                v, w, x = u + np.uint64(1), u + np.uint64(2), u + np.uint64(3)
+            for u in range(first, stop, TILE):
                 for panel in range(start, min(start + stretch, n_panels)):
-                    a = b = c = d = spread(0)
-                    for k in range(np.uint64(width)):
-                        items = load(panels, panel * width + np.int64(k), 0)
-                        a = add_product(a, spread(users[u, k]), items)
-                        b = add_product(b, spread(users[v, k]), items)
-                        c = add_product(c, spread(users[w, k]), items)
-                        d = add_product(d, spread(users[x, k]), items)
+                    a, b, c, d = tile(users, u, panels, panel * width, 0)
                     if not (
                         any_above(a, scores[u, 0])
-                        | any_above(b, scores[v, 0])
-                        | any_above(c, scores[w, 0])
-                        | any_above(d, scores[x, 0])
+                        | any_above(b, scores[u + 1, 0])
+                        | any_above(c, scores[u + 2, 0])
+                        | any_above(d, scores[u + 3, 0])
                     ):
                         continue
                     store(found, 0, 0, a)
                     store(found, 1, 0, b)
                     store(found, 2, 0, c)
                     store(found, 3, 0, d)
-                    for row in range(_TOGETHER):
-                        user = np.int64(u) + row
+                    for row in range(TILE):
+                        user = u + row
                         if not any_above(load(found, row, 0), scores[user, 0]):
                             continue
                         for lane in range(min(LANES, len(labels) - panel * LANES)):
@@ -105,7 +97,7 @@ def best_items(
     item wins.
     """
     count, width = users.shape
-    users, items = _padded(users, _TOGETHER), _padded(items, LANES)
+    users, items = _padded(users, TILE), _padded(items, LANES)
     # Row k of a panel holds the k-th number of LANES items.
     panels = empty(len(items) // LANES * width, LANES)
     panels.reshape(-1, width, LANES)[:] = items.reshape(-1, LANES, width).swapaxes(1, 2)

@@ -1,7 +1,8 @@
 """HR and NDCG, per user, over the whole catalogue or over a sample of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,28 +38,42 @@ def list_accuracy(lists: Lists, held_out: Sparse, n: int) -> Accuracy:
 def sampled_accuracy(
     vectors: Vectors, held_out: Sparse, owned: Sparse, n: int, size: int, rng: np.random.Generator
 ) -> Accuracy:
-    """Rank each user's held-out items among `size` items drawn from outside their row of `owned`.
-
-    Ties count against the held-out item.
-    """
-    ranks = np.concatenate(list(_sampled_ranks(vectors, held_out, owned, size, kernel_seed(rng))))
-    return _from_ranks(entry_rows(held_out), ranks, held_out, n)
+    """Rank each user's held-out items among `size` drawn from outside their row of `owned`."""
+    return accuracy_among(vectors, held_out, contests(held_out, owned, size, rng), n)
 
 
-def _sampled_ranks(
-    vectors: Vectors, held_out: Sparse, owned: Sparse, size: int, seed: np.uint64
-) -> Iterator[Ints]:
-    """The ranks of each user's held-out items, best first, for a block of users at a time."""
-    everyone = users_with_items(held_out)
+class Contest(NamedTuple):
+    """A block of users, with a row each of held-out items and of drawn ones."""
+
+    users: Ints
+    own: Sparse
+    rivals: Sparse
+
+
+def contests(
+    held_out: Sparse, owned: Sparse, size: int, rng: np.random.Generator
+) -> Iterator[Contest]:
+    everyone, seed = users_with_items(held_out), kernel_seed(rng)
     for users in np.array_split(everyone, -(-len(everyone) * size // _DRAWS_AT_ONCE)):
         own = held_out[users]
         starts, drawn = draw_unowned(owned.indptr, owned.indices, users, own.shape[1], size, seed)
-        rivals = pattern(starts, drawn, own.shape)
+        yield Contest(users, own, pattern(starts, drawn, own.shape))
+
+
+def accuracy_among(
+    vectors: Vectors, held_out: Sparse, blocks: Iterable[Contest], n: int
+) -> Accuracy:
+    """Ties count against the held-out item."""
+    ranks = []
+    for users, own, rivals in blocks:
         rows, judges = entry_rows(own), vectors.users[users]
         scores = dots(own, judges, vectors.items)
         scores = scores[np.lexsort((-scores, rows))]
-        ahead = count_at_least(own.indptr, scores, starts, dots(rivals, judges, vectors.items))
-        yield 1 + ahead + np.arange(own.nnz) - own.indptr[rows]
+        ahead = count_at_least(
+            own.indptr, scores, rivals.indptr, dots(rivals, judges, vectors.items)
+        )
+        ranks.append(1 + ahead + np.arange(own.nnz) - own.indptr[rows])
+    return _from_ranks(entry_rows(held_out), np.concatenate(ranks), held_out, n)
 
 
 def _from_ranks(users: Ints, ranks: Ints, held_out: Sparse, n: int) -> Accuracy:

@@ -8,12 +8,12 @@ from time import perf_counter
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from stepout.arrays import Floats, Sparse
 from stepout.config import ModelSettings, TrainSettings
 from stepout.data.network import Network, row_sizes
 from stepout.errors import DivergedError
-from stepout.kernels.blas import serial_blas
 from stepout.kernels.layout import Spare, recycling
 from stepout.metrics.uncertainty import clearly_above
 from stepout.models.base import model_class
@@ -110,7 +110,7 @@ def epochs(job: Job, count: int) -> Iterator[tuple[float, Vectors]]:
     train, backend = job.network.interactions, job.backend
     spare: Spare = {}
     torch.manual_seed(int(stream(job.seed, "dropout").integers(2**63)))
-    with backend.threads(), serial_blas(), recycling(spare):
+    with backend.threads(), threadpool_limits(1, "blas"), recycling(spare):
         model = model_class(job.model.name)(job.network, job.model, job.seed, backend)
     optimiser = AdamW(model.to(backend.device), backend, job.model.rate, _decay(job.model, train))
     rng, everyone = stream(job.seed, "batches"), np.arange(job.network.n_users)
@@ -118,7 +118,7 @@ def epochs(job: Job, count: int) -> Iterator[tuple[float, Vectors]]:
     average: list[torch.Tensor] = []
     with progress(job.name, count, "epoch") as bar:
         for _ in range(count):
-            with backend.threads(), serial_blas(), recycling(spare):
+            with backend.threads(), recycling(spare):
                 model.train()
                 total = torch.zeros((), device=backend.device)
                 for batch in batches.epoch(rng, backend):

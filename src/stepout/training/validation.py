@@ -5,23 +5,29 @@ import numpy as np
 from stepout.arrays import Floats, Sparse
 from stepout.config import EvaluationSettings
 from stepout.data.network import entry_rows, indicator, union
-from stepout.metrics.accuracy import sampled_accuracy, users_with_items
+from stepout.metrics.accuracy import accuracy_among, contests, users_with_items
 from stepout.models.vectors import Vectors
 from stepout.seeds import stream
 
 _MOST_USERS = 10_000
+# The drawn items are kept for all the checks.
+_MOST_DRAWS = 100_000_000
 
 
 class Validation:
     """Sampled NDCG, which has about ten times the hits of the full one, and so less noise."""
 
     def __init__(self, train: Sparse, valid: Sparse, settings: EvaluationSettings) -> None:
-        self.owned, self.settings = union(train, valid), settings
-        judges = stream(0, "judges").permutation(users_with_items(valid))[:_MOST_USERS]
+        size, rng = min(settings.sampled_items, valid.shape[1]), stream(0, "valid sample")
+        count = min(_MOST_USERS, _MOST_DRAWS // size)
+        judges = stream(0, "judges").permutation(users_with_items(valid))[:count]
         kept = np.isin(entry_rows(valid), judges)
         self.valid = indicator(entry_rows(valid)[kept], valid.indices[kept], valid.shape)
+        self.n, self.contests = (
+            settings.n,
+            list(contests(self.valid, union(train, valid), size, rng)),
+        )
 
     def __call__(self, vectors: Vectors) -> Floats:
         """One value per user, against the same drawn items on every call."""
-        n, size, rng = self.settings.n, self.settings.sampled_items, stream(0, "valid sample")
-        return sampled_accuracy(vectors, self.valid, self.owned, n, size, rng).ndcg
+        return accuracy_among(vectors, self.valid, self.contests, self.n).ndcg

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import chardet
 
@@ -32,7 +32,7 @@ def open_text(path: Path) -> Iterator[IO[str]]:
 
 
 @contextmanager
-def _open_bytes(path: Path, verb: str) -> Iterator[gzip.GzipFile | io.BufferedReader]:
+def _open_bytes(path: Path, verb: str) -> Iterator["gzip.GzipFile | io.BufferedReader[Any]"]:
     with reading(path, verb) as file:
         yield gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
 
