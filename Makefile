@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run test setup ui paper params lint lock
+.PHONY: run test setup ui paper bench params lint lock
 
 run: $(READY) .git  ## The pipeline
 	$(BIN)/dvc repro
@@ -18,6 +18,10 @@ ui: $(READY)  ## The MLflow UI, on loopback
 # make paper [YELP=DIR] [HEPTH=FILE] [VECTORS=DIR]. make passes these on in the environment.
 paper: $(READY) .git  ## Every table and figure of the paper
 	$(BIN)/dvc repro paper/dvc.yaml
+
+# make bench [YELP=DIR] [PARTS="peers interfaces defaults scaling dump"]
+bench: $(READY)  ## Time and memory of every feature
+	$(BIN)/python benchmarks/bench.py $(PARTS)
 
 params: $(READY)  ## Compose params.yaml afresh from conf/
 	sh pipeline/run.sh params_file

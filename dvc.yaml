@@ -480,9 +480,14 @@ stages:
 
   finish:
     cmd: sh pipeline/run.sh finish
-    always_changed: true
     deps:
+      - pipeline/finish.py
+      - src/stepout/__init__.py
+      - src/stepout/manifest.py
+      - src/stepout/steps/finish.py
       - runs/${dataset.name}/timings
+    # It changes with any setting.
+    params: [derived.values_digest]
     outs:
       - runs/${dataset.name}/run.json
       - runs/${dataset.name}/timings.csv

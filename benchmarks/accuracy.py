@@ -11,7 +11,6 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import polars as pl
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import csr_matrix
@@ -47,6 +46,10 @@ def ndcg(vectors: Vectors, barred: Sparse, held_out: Sparse) -> float:
     return float(list_accuracy(lists, held_out, 10).ndcg.mean())
 
 
+def tuned_als(train: Sparse, barred: Sparse, valid: Sparse) -> dict[str, int]:
+    return max(GRID, key=lambda settings: ndcg(als(train, 0, settings), barred, valid))
+
+
 def main() -> None:
     splits, overrides = int(sys.argv[1]), sys.argv[2:]
     rows, tuned = [], None
@@ -63,7 +66,7 @@ def main() -> None:
                 load_matrix, (folder.train, folder.valid, folder.test, folder.dislikes)
             )
         known = union(train, dislikes)
-        tuned = tuned or GRID[np.argmax([ndcg(als(train, 0, s), known, valid) for s in GRID])]
+        tuned = tuned or tuned_als(train, known, valid)
         rows.append(row | {"als": ndcg(als(train, seed, tuned), union(known, valid), test)})
     means = pl.DataFrame(rows).mean().row(0, named=True)
     print(", ".join(f"{name} {value:.4f}" for name, value in means.items()), f"with {tuned}")

@@ -44,7 +44,7 @@ def test_a_colleague_pulls_the_results_and_trains_nothing(clone, tmp_path):
     colleague = tmp_path / "colleague"
     sh(colleague, "dvc", "pull")
     output = sh(colleague, "dvc", "repro")
-    assert set(re.findall(r"Running stage '(.*)'", output)) == {"check", "finish", "track"}
+    assert set(re.findall(r"Running stage '(.*)'", output)) == {"check", "track"}
     ours, theirs = (stepout.load(folder / "runs/demo") for folder in (clone, colleague))
     assert theirs.recommend().equals(ours.recommend())
 

@@ -41,6 +41,17 @@ def test_each_point_is_logged_once_with_its_metrics_and_curve(demo_run):
     assert b"synthetic-u" not in Path("mlflow.db").read_bytes()
 
 
+def test_an_untouched_store_is_not_opened_again_and_a_changed_one_is(demo_run, monkeypatch):
+    log(demo_run)
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "log", lambda *_: pytest.fail("it was opened"))
+        log(demo_run)
+    client, runs = logged()
+    client.delete_run(runs[0].info.run_id)
+    log(demo_run)
+    assert len(logged()[1]) == len(runs)
+
+
 def test_two_runs_at_once_are_both_logged(town):
     command = [sys.executable, "-m", "stepout", "run", "--interactions", town["interactions"]]
     command += ["experiment=quick", "train.max_epochs=2", "threads=1"]

@@ -52,6 +52,11 @@ class Store:
     def artifacts(self) -> Path:
         return self.home.absolute() / "mlartifacts"
 
+    def state(self) -> list[int]:
+        """It changes whenever a local store does. A server's is not known, and empty."""
+        files = [] if self.remote else sorted(self.home.glob(f"{self.database.name}*"))
+        return [value for file in files for value in (file.stat().st_size, file.stat().st_mtime_ns)]
+
     def lock(self) -> FileLock:
         """Two processes that create the store at once would collide, or log a point twice."""
         return FileLock(self.home / ".mlflow.lock")

@@ -32,7 +32,15 @@ def send(sweep: dict[str, Any], files: list[Path], home: Path) -> None:
     outbox = home / ".mlflow-outbox" / digests.of_values(store.remote)
     try:
         with store.lock():
-            parcel = outbox / digests.of_values(sweep)
+            parcel, receipt = outbox / digests.of_values(sweep), outbox / "receipt.json"
+            # Importing MLflow, only to learn that nothing is new, takes longer than an idle run.
+            if (
+                store.state()
+                and receipt.exists()
+                and read_json(receipt) == [parcel.name, store.state()]
+            ):
+                return
+            receipt.unlink(missing_ok=True)
             for file in files:
                 copy(file, parcel / "files" / file.name)
             write_json(parcel / "sweep.json", sweep)
@@ -42,6 +50,7 @@ def send(sweep: dict[str, Any], files: list[Path], home: Path) -> None:
             ):
                 logged += store.log(read_json(record), sorted(record.with_name("files").iterdir()))
                 shutil.rmtree(record.parent)
+            write_json(receipt, [parcel.name, store.state()])
     except Exception as error:  # whatever ails the store, the results must stand
         cause = str(error).partition("\n")[0][:200]
         say(f"Warning: could not log to MLflow. The next run will log this one too. ({cause})")

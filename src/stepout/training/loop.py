@@ -72,8 +72,7 @@ def fit(job: Job, validation: Validation) -> Fit:
     losses, checks, seconds = [], {}, 0.0
     best: Floats | None = None
     best_epoch, weight = 0, job.model.popularity
-    # Negatives drawn by popularity take it out of the scores, and the term puts it back.
-    usual = _USUAL_WEIGHT * model_class(job.model.name).negatives_by_popularity
+    usual = usual_popularity(job.model.name)
     meanwhile = usual if weight == "auto" else weight
     for epoch, (loss, vectors) in enumerate(epochs(job, settings.max_epochs), 1):
         losses.append(loss)
@@ -96,6 +95,11 @@ def fit(job: Job, validation: Validation) -> Fit:
     result = validation(vectors)
     seconds += perf_counter() - started
     return Fit(vectors, kept_epoch, {"popularity": weight}, result, losses, checks, seconds)
+
+
+def usual_popularity(model: str) -> float:
+    """Negatives drawn by popularity take it out of the scores, and the term puts it back."""
+    return _USUAL_WEIGHT * model_class(model).negatives_by_popularity
 
 
 def refit(job: Job, n_epochs: int, picked: dict[str, float]) -> Vectors:

@@ -1,0 +1,84 @@
+"""How each step grows with the data, and a dump of the real one's size."""
+
+import csv
+import json
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+
+from datasets import DUMP, times_yelp
+from measuring import Bench, Row, duration
+
+_SETTINGS = [
+    "alpha=null",
+    "sweep=[]",
+    "rerank.points=2",
+    "rerank.model.temperature=0.26",
+    "features.epochs=1",
+]
+_STEPS = {
+    "download": "Generating",
+    "clean": "`clean`",
+    "split": "`split`",
+    "eigenvector": "`eigenvector`",
+    "word2vec": "`word2vec`",
+    "train@diffnet_plain": "`train`, an epoch of DiffNet",
+    "train@joint_plain": "`train`, an epoch of `joint`",
+    "rerank@joint_plain": "`rerank`",
+    "expand@diffnet_plain": "`expand`",
+}
+
+
+def tenfold(bench: Bench) -> Iterator[Row]:
+    """Each step has a process of its own, as under DVC."""
+    folders = {factor: bench.folder() for factor in (1, 10)}
+    for step, work in _STEPS.items():
+        length = f"train.max_epochs={30 if 'diffnet' in step else 6}"
+        small, large = (
+            bench.script(folder, "step", step, *times_yelp(factor), *_SETTINGS, length)
+            for factor, folder in folders.items()
+        )
+        for name, few, many in zip(
+            (work, f"{work}, its top-N"), small.found(), large.found(), strict=True
+        ):
+            if few:
+                yield {
+                    "Step": name,
+                    "1 ×": duration(few),
+                    "10 ×": duration(many),
+                    "Time grows": f"{many / few:.1f}",
+                } | (
+                    {
+                        "Memory at 10 ×": f"{large.gib:.2f} GiB",
+                        "Memory grows": f"{large.gib / small.gib:.1f}",
+                    }
+                    if name == work
+                    else {}
+                )
+    for folder in folders.values():
+        shutil.rmtree(folder)
+
+
+def dump(bench: Bench) -> Iterator[Row]:
+    made, folder = bench.folder(), bench.folder()
+    cost = bench.script(made, "step", "download", *DUMP)
+    raw = made / "run/raw"
+    sizes = (f"{file.stat().st_size / 2**30:.1f} GiB" for file in sorted(raw.glob("*[wr].json")))
+    yield {"Work": f"Generating {' of reviews and '.join(sizes)} of users", "Cost": str(cost)}
+    settings = ["dataset=yelp_open", f"dataset.path={raw}", "dataset.k_core=4", "experiment=quick"]
+    yield {"Work": "`clean` alone", "Cost": str(bench.script(made, "step", "clean", *settings))}
+    cost = bench.measure(folder, "stepout", "run", "--out", "run", *settings)
+    summary = json.loads((folder / "run/summary.json").read_bytes())
+    kept = ", ".join(
+        f"{summary[key]:,} {key}" for key in ("users", "items", "interactions", "links")
+    )
+    yield {"Work": f"The whole run, on {kept}", "Cost": str(cost)}
+    seconds: dict[str, float] = defaultdict(float)
+    with (folder / "run/timings.csv").open() as timings:
+        for row in csv.DictReader(timings):
+            seconds[row["step"]] += float(row["seconds"])
+    for step, total in seconds.items():
+        if total >= 10:
+            yield {"Work": f"Of that, `{step}`", "Cost": duration(total)}
+    for name in ("pareto.png", "front.csv"):
+        shutil.copy(folder / "run" / name, bench.root.parent / f"dump-{name}")
