@@ -338,6 +338,7 @@ stages:
       - src/stepout/report/warnings.py
       - src/stepout/report/closing.py
       - src/stepout/report/figure.py
+      - src/stepout/report/labels.py
       - runs/${dataset.name}/clean/facts.json
       - runs/${dataset.name}/split/facts.json
       - runs/${dataset.name}/graph/eigenvector.npz

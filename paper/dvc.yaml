@@ -77,6 +77,7 @@ stages:
       - paper/printed.yaml
       - paper/replication.md.jinja
       - src/stepout/report/figure.py
+      - src/stepout/report/labels.py
       - src/stepout/study/figures.py
       - src/stepout/study/replication.py
     outs:

@@ -8,7 +8,7 @@ from samples import masks, sparse
 from stepout.graph.base import BaseGraph
 from stepout.metrics import exposure
 from stepout.metrics.accuracy import list_accuracy, sampled_accuracy
-from stepout.metrics.dissemination import cross_community, spread
+from stepout.metrics.dissemination import spread
 from stepout.models.vectors import Vectors
 from stepout.ranking.top_n import top_n
 
@@ -59,4 +59,4 @@ def test_spread_and_crossing_of_a_known_graph():
     assert spread(base, sparse(np.zeros((3, 3)))) == {"lambda1": 1, "reach": 0}
     everything = sparse(np.ones((3, 3)))
     assert spread(base, everything) == pytest.approx({"lambda1": 3, "reach": 2 / 3})
-    assert cross_community(base, everything) == pytest.approx(2 / 9)
+    assert base.crossing_share(everything) == pytest.approx(2 / 9)

@@ -7,7 +7,7 @@ from samples import planted, sparse
 from stepout.data.network import adjacency, column_sizes, pattern
 from stepout.graph.analysis import base_graph
 from stepout.graph.reach import steady_state
-from stepout.metrics.dissemination import cross_community, spread
+from stepout.metrics.dissemination import spread
 from stepout.models.vectors import Vectors
 from stepout.ranking.candidates import Candidates, with_hubs
 from stepout.ranking.cap import ration
@@ -82,9 +82,7 @@ def test_a_front_rises_with_full_lists_under_the_cap(name, cap):
         assert column_sizes(shown).max() <= most
         assert not point.lists.among(TRAIN).any()
         assert (np.diff(point.lists.scores.reshape(-1, 5)) <= 0).all()
-        values.append(
-            cross_community(BASE, shown) if name == "bridge" else spread(BASE, shown)[name]
-        )
+        values.append(BASE.crossing_share(shown) if name == "bridge" else spread(BASE, shown)[name])
         assert values[-1] == pytest.approx(point.value, rel=1e-2)
     assert values == sorted(values)
     assert values[-1] > values[0]

@@ -27,9 +27,9 @@ class Network:
     def n_items(self) -> int:
         return self.interactions.shape[1]
 
-    def graph(self, link_weight: float = 1) -> Sparse:
+    def graph(self) -> Sparse:
         """The base graph, in float32."""
-        return adjacency(self.links * link_weight, self.interactions).astype(np.float32)
+        return adjacency(self.links, self.interactions).astype(np.float32)
 
 
 def adjacency(links: Sparse, interactions: Sparse) -> Sparse:

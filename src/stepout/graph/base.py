@@ -30,3 +30,6 @@ class BaseGraph:
         of_user = self.communities[: pairs.shape[0]].repeat(row_sizes(pairs))
         of_item = self.communities[pairs.shape[0] :][pairs.indices]
         return np.asarray((of_user != of_item) & (of_user >= 0) & (of_item >= 0), np.float32)
+
+    def crossing_share(self, shown: Sparse) -> float:
+        return float(self.crossing(shown).sum(dtype=float) / max(shown.nnz, 1))

@@ -12,8 +12,3 @@ def spread(base: BaseGraph, shown: Sparse) -> dict[str, float]:
     lambda1 = leading_eigenpair(graph).value
     holding = steady_state(graph, base.tau, lambda1)
     return {"lambda1": lambda1, "reach": float(holding[: shown.shape[0]].mean())}
-
-
-def cross_community(base: BaseGraph, shown: Sparse) -> float:
-    """The share of entries whose user and item lie in different communities."""
-    return float(base.crossing(shown).sum(dtype=float) / max(shown.nnz, 1))

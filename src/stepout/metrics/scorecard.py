@@ -4,7 +4,7 @@ from stepout.arrays import Sparse
 from stepout.graph.base import BaseGraph
 from stepout.metrics import exposure
 from stepout.metrics.accuracy import Accuracy
-from stepout.metrics.dissemination import cross_community, spread
+from stepout.metrics.dissemination import spread
 
 
 def scorecard(
@@ -25,7 +25,7 @@ def scorecard(
         "coverage": exposure.coverage(shown),
         "max_exposure": exposure.max_exposure(shown),
         "gini": exposure.gini(shown),
-        "cross_community": cross_community(base, shown),
+        "cross_community": base.crossing_share(shown),
     }
 
 

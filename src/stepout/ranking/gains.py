@@ -37,7 +37,7 @@ def reach(base: BaseGraph, shown: Sparse) -> Gain:
 
 def bridge(base: BaseGraph, shown: Sparse) -> Gain:
     """1 where user and item lie in different communities."""
-    return Gain(float(base.crossing(shown).sum() / max(shown.nnz, 1)), base.crossing)
+    return Gain(base.crossing_share(shown), base.crossing)
 
 
 GAINS: dict[str, Callable[[BaseGraph, Sparse], Gain]] = {

@@ -4,19 +4,15 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
 
 from stepout.report.front import curves, means, undominated
+from stepout.report.labels import label_points
 
 _STYLES = (("#0072B2", "o"), ("#D55E00", "s"))
 _GREY = "#666666"
-_PLACES = [(r * np.cos(a), r * np.sin(a)) for r in (13, 22, 32, 44) for a in np.pi / 4 * np.r_[1:9]]
-
-
 _AXES = {
     "lambda1": "λ₁ of the expanded graph",
     "reach": "reach: the share of users who hold the news",
@@ -54,7 +50,8 @@ def draw_front(
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
     for (x, y), axes in panels.items():
-        _label_points(axes, means(front), x, y)
+        rows = means(front).filter(pl.col("objective").is_not_null()).iter_rows(named=True)
+        label_points(axes, [(_label(row), (row[x], row[y])) for row in rows])
     figure.savefig(path, format="png", metadata={"Software": None})
 
 
@@ -100,39 +97,3 @@ def _label(row: dict[str, Any]) -> str:
     if row["rerank"]:
         return str(row["group"]).rpartition("_")[2]
     return "plain" if row["alpha"] is None else f"α = {row['alpha']:g}".replace("-", "−")
-
-
-def _label_points(axes: Axes, groups: pl.DataFrame, x: str, y: str) -> None:
-    """Each label takes the nearest place at which it covers no marker, line or other label."""
-    rows = list(groups.filter(pl.col("objective").is_not_null()).iter_rows(named=True))
-    spots = [(row[x], row[y]) for row in rows]
-    taken = [Bbox([spot, spot]).padded(14) for spot in axes.transData.transform(spots)]
-    solid = [line for line in axes.lines if line.get_linestyle() != "None"]
-    lines = [line.get_transform().transform_path(line.get_path()) for line in solid]
-    for row, spot in zip(rows, spots, strict=True):
-        text = _label(row)
-        label = axes.annotate(
-            text, spot, (0, 0), textcoords="offset points", ha="center", va="center", fontsize=8
-        )
-        for across, up in _PLACES:
-            label.xyann = ((0.7 + len(text) / 6) * across, 0.9 * up)
-            box = label.get_window_extent().padded(3)
-            if not (
-                box.count_overlaps(taken)
-                or any(line.intersects_bbox(box, filled=False) for line in lines)
-                or axes.bbox.count_contains(box.corners()) < 4
-            ):
-                break
-        taken.append(box)
-        label.remove()
-        leader = {"arrowstyle": "-", "color": _GREY, "lw": 0.4, "shrinkA": 0, "shrinkB": 3}
-        axes.annotate(
-            text,
-            spot,
-            label.xyann,
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            fontsize=8,
-            arrowprops=leader,
-        )
