@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
@@ -31,11 +32,15 @@ def leading_eigenpair(graph: Sparse, tolerance: float = 0) -> Eigenpair:
     starts = np.searchsorted(component[members], np.arange(len(bounds) + 1))
 
     largest, z, values = 0.0, np.zeros_like(ones), np.zeros_like(ones)
+    places = np.empty(len(ones), graph.indices.dtype)
     for label in np.argsort(-bounds, kind="stable"):
         if bounds[label] < largest * _TIE:
             break
         nodes = members[starts[label] : starts[label + 1]]
-        value, vector = _of_connected(graph[nodes][:, nodes], tolerance)
+        # No edge leaves a component, so its columns need only new numbers.
+        rows, places[nodes] = graph[nodes], np.arange(len(nodes))
+        own = csr_array((rows.data, places[rows.indices], rows.indptr), (len(nodes), len(nodes)))
+        value, vector = _of_connected(own, tolerance)
         largest, z[nodes], values[nodes] = max(largest, value), vector * vector.sum(), value
     z[values < largest * _TIE] = 0
     return Eigenpair(largest, z / np.linalg.norm(z))

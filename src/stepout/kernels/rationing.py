@@ -15,9 +15,10 @@ def pick(
     prices: Floats,
     users: Ints,
     picks: Ints,
+    shown: Ints,
     margins: Floats,
 ) -> None:
-    """Fill these users' rows of `picks` with the positions of their best candidates, or with -1.
+    """Fill these users' rows with their best candidates' positions and items, or with -1.
 
     A candidate is worth its utility less its item's price. A pick's margin is how much more it is
     worth than the user's best candidate that was not picked. Of equals the earlier wins.
@@ -34,28 +35,28 @@ def pick(
                     insert(best, worth, k, value)
             for slot in range(n):
                 picks[user, slot], margins[user, slot] = best[slot], worth[slot] - worth[n]
+                shown[user, slot] = items[best[slot]] if best[slot] >= 0 else -1
 
 
 @njit(cache=True)
-def turn_away(
-    items: Ints, picks: Ints, margins: Floats, n_items: int, most: int
-) -> tuple[Ints, Floats]:
+def turn_away(shown: Ints, margins: Floats, n_items: int, most: int) -> tuple[Ints, Floats]:
     """Of each item with more than `most` picks, the excess ones of least margin.
 
     Returns them, as places in the flattened picks, and each item's largest margin among them.
     """
-    flat, gaps = picks.ravel(), margins.ravel()
+    flat, gaps = shown.ravel(), margins.ravel()
     counts = np.zeros(n_items, np.int64)
-    for position in flat:
-        if position >= 0:
-            counts[items[position]] += 1
+    for item in flat:
+        if item >= 0:
+            counts[item] += 1
     sizes = np.where(counts > most, counts, 0)
     ends = np.cumsum(sizes)
     places, filled = np.empty(ends[-1], np.int64), ends - sizes
-    for place, position in enumerate(flat):
-        if position >= 0 and sizes[items[position]]:
-            places[filled[items[position]]] = place
-            filled[items[position]] += 1
+    crowded = sizes > 0  # small enough to stay in the cache
+    for place, item in enumerate(flat):
+        if item >= 0 and crowded[item]:
+            places[filled[item]] = place
+            filled[item] += 1
 
     losers, count, highest = np.empty(len(places), np.int64), 0, np.zeros(n_items, np.float32)
     for item in np.flatnonzero(sizes):

@@ -18,12 +18,13 @@ class Rationed(NamedTuple):
     prices: Floats
 
 
-def best_at(pairs: Sparse, utility: Floats, prices: Floats, n: int) -> tuple[Ints, Floats]:
-    """Every user's picks at these prices, and their margins."""
+def best_at(pairs: Sparse, utility: Floats, prices: Floats, n: int) -> tuple[Ints, Ints, Floats]:
+    """Every user's picks at these prices, their items, and their margins."""
     users = np.arange(pairs.shape[0])
-    picks, margins = np.empty((len(users), n), np.int64), np.empty((len(users), n), np.float32)
-    pick(pairs.indptr, pairs.indices, utility, prices, users, picks, margins)
-    return picks, margins
+    picks, shown = np.empty((len(users), n), np.int64), np.empty((len(users), n), np.int32)
+    margins = np.empty(picks.shape, np.float32)
+    pick(pairs.indptr, pairs.indices, utility, prices, users, picks, shown, margins)
+    return picks, shown, margins
 
 
 def ration(pairs: Sparse, utility: Floats, n: int, most: int) -> Rationed:
@@ -34,18 +35,19 @@ def ration(pairs: Sparse, utility: Floats, n: int, most: int) -> Rationed:
     One who has no other candidate then gets a shorter list.
     """
     prices, utility = np.zeros(pairs.shape[1], np.float32), utility.copy()
-    picks, margins = best_at(pairs, utility, prices, n)
+    picks, shown, margins = best_at(pairs, utility, prices, n)
     for round_ in count():
-        losers, rises = turn_away(pairs.indices, picks, margins, len(prices), most)
+        losers, rises = turn_away(shown, margins, len(prices), most)
         if len(losers) == 0:
             break
         lost, moved = picks.ravel()[losers], np.zeros(len(picks), bool)
         if round_ < _PRICE_ROUNDS:
             dearer = np.bincount(pairs.indices[lost], minlength=len(prices)) > 0
             prices[dearer] += np.where(np.isfinite(rises), rises, 0)[dearer] + _NUDGE
-            moved[np.flatnonzero(dearer[pairs.indices[picks]]) // n] = True
+            moved[np.flatnonzero(dearer[shown]) // n] = True
         else:
             utility[lost] = -np.inf
             moved[losers // n] = True
-        pick(pairs.indptr, pairs.indices, utility, prices, np.flatnonzero(moved), picks, margins)
+        users = np.flatnonzero(moved)
+        pick(pairs.indptr, pairs.indices, utility, prices, users, picks, shown, margins)
     return Rationed(picks, prices)

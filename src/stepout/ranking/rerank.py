@@ -82,7 +82,8 @@ class Reranker:
                     np.float32(1 / candidates.relevance[held].mean()),
                     np.float32(strength / (gains[held].mean() or gains.mean() or 1)),
                 )
-                utility = scales[0] * candidates.relevance + scales[1] * gains
+                utility = scales[1] * gains
+                utility += scales[0] * candidates.relevance
                 picks, prices = ration(candidates.pairs, utility, self.n, self.most)
                 gain = self.gain(self.base, self._shown(picks))
                 bar.update()
