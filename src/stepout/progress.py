@@ -2,15 +2,17 @@
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from operator import length_hint
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
 _LONG_FILE = 2**22
+_T = TypeVar("_T")
 
 
 def say(remark: str) -> None:
@@ -31,6 +33,14 @@ def progress(title: str, total: int, unit: str) -> "tqdm[NoReturn]":
         delay=0.3 if terminal else 2,
         mininterval=0.1 if terminal else 2,
     )
+
+
+def each(things: Iterable[_T], title: str, unit: str, total: int | None = None) -> Iterator[_T]:
+    """The things, under a bar. `total` is needed where they have no length."""
+    with progress(title, total or length_hint(things), unit) as bar:
+        for thing in things:
+            yield thing
+            bar.update()
 
 
 @contextmanager

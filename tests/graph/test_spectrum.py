@@ -6,6 +6,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
 from samples import symmetric
+from stepout.data.network import undirected
 from stepout.graph.communities import communities
 from stepout.graph.reach import steady_state
 from stepout.graph.spectrum import leading_eigenpair
@@ -72,3 +73,12 @@ def test_communities_are_the_planted_ones_and_a_lone_node_has_none():
     assert labels[100] == -1
     assert len(set(labels[:100])) == 4
     assert (labels[:100].reshape(4, 25).std(axis=1) == 0).all()
+
+
+def test_a_long_path_has_its_closed_form():
+    nodes = 50_000
+    path = undirected(np.arange(nodes - 1), np.arange(1, nodes), nodes).astype(float)
+    value, z = leading_eigenpair(path)
+    wave = np.sin(np.pi * np.arange(1, nodes + 1) / (nodes + 1))
+    assert value == pytest.approx(2 * np.cos(np.pi / (nodes + 1)), abs=1e-12)
+    np.testing.assert_allclose(z, wave / np.linalg.norm(wave), atol=1e-7)

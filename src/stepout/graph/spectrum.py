@@ -1,13 +1,15 @@
 """A graph's leading eigenpair."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import eigsh
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+from scipy.sparse.linalg import ArpackNoConvergence, eigsh
 
 from stepout.arrays import Floats, Sparse
+from stepout.data.network import entry_rows
 
 
 class Eigenpair(NamedTuple):
@@ -40,7 +42,7 @@ def leading_eigenpair(graph: Sparse, tolerance: float = 0) -> Eigenpair:
         # No edge leaves a component, so its columns need only new numbers.
         rows, places[nodes] = graph[nodes], np.arange(len(nodes))
         own = csr_array((rows.data, places[rows.indices], rows.indptr), (len(nodes), len(nodes)))
-        value, vector = _of_connected(own, tolerance)
+        value, vector = _of_connected(own, bounds[label], tolerance)
         largest, z[nodes], values[nodes] = max(largest, value), vector * vector.sum(), value
     z[values < largest * _TIE] = 0
     return Eigenpair(largest, z / np.linalg.norm(z))
@@ -48,14 +50,26 @@ def leading_eigenpair(graph: Sparse, tolerance: float = 0) -> Eigenpair:
 
 _TIE = 1 - 1e-9
 _DENSE_UP_TO = 64
+_PATIENCE, _MOST_FILL = 30, 8
 
 
-def _of_connected(graph: Sparse, tolerance: float) -> Eigenpair:
+def _of_connected(graph: Sparse, bound: float, tolerance: float) -> Eigenpair:
+    """`bound` is no less than λ₁."""
+    solve = partial(eigsh, graph, k=1, v0=np.ones(graph.shape[0]), ncv=12, tol=tolerance, rng=0)
     if graph.shape[0] <= _DENSE_UP_TO:
         values, vectors = np.linalg.eigh(graph.toarray())
     else:
-        # "LA", because a bipartite graph has −λ₁ too.
-        values, vectors = eigsh(
-            graph, k=1, which="LA", v0=np.ones(graph.shape[0]), ncv=12, tol=tolerance, rng=0
-        )
+        try:
+            # "LA", because a bipartite graph has −λ₁ too.
+            values, vectors = solve(which="LA", maxiter=_PATIENCE)
+        except ArpackNoConvergence:
+            # The largest eigenvalues of a long chain or ring crowd together. Inverting at the
+            # bound pulls them apart, and the factors of so narrow a graph are small.
+            narrow = graph.shape[0] * _bandwidth(graph) <= _MOST_FILL * graph.nnz
+            values, vectors = solve(sigma=bound / _TIE) if narrow else solve(which="LA")
     return Eigenpair(float(values[-1]), np.abs(vectors[:, -1]))
+
+
+def _bandwidth(graph: Sparse) -> int:
+    places = reverse_cuthill_mckee(graph, symmetric_mode=True).argsort()
+    return int(np.abs(places[entry_rows(graph)] - places[graph.indices]).max())

@@ -1,11 +1,15 @@
 """A graph's largest component, and synthetic graphs of its size."""
 
+from collections.abc import Callable
+from typing import Any
+
 import networkx as nx
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from stepout.arrays import Ints, Sparse
 from stepout.data.network import undirected
+from stepout.progress import each
 from stepout.seeds import stream
 
 
@@ -18,16 +22,17 @@ def twins(nodes: int, edges: int, seed: int = 0) -> dict[str, Sparse]:
     """The paper's four. Barabási–Albert only comes near the number of edges."""
     seeds = stream(seed, "twins").integers(2**32, size=2).tolist()
     per_node = min(max(1, round(edges / nodes)), nodes - 1)
-    lists = {
-        "Stars": _stars(nodes, edges),
-        "Next-K": _ring(nodes, edges),
-        "Erdős–Rényi": np.array(nx.gnm_random_graph(nodes, edges, seeds[0]).edges),
-        "Barabási–Albert": np.array(nx.barabasi_albert_graph(nodes, per_node, seeds[1]).edges),
+    makers: dict[str, Callable[[], Any]] = {
+        "Stars": lambda: _stars(nodes, edges),
+        "Next-K": lambda: _ring(nodes, edges),
+        "Erdős–Rényi": lambda: nx.gnm_random_graph(nodes, edges, seeds[0]).edges,
+        "Barabási–Albert": lambda: nx.barabasi_albert_graph(nodes, per_node, seeds[1]).edges,
     }
-    return {
-        name: undirected(ends[:, 0], ends[:, 1], nodes).astype(float)
-        for name, ends in lists.items()
-    }
+    made = {}
+    for name, make in each(makers.items(), "twins", "graph"):
+        ends = np.array(make())
+        made[name] = undirected(ends[:, 0], ends[:, 1], nodes).astype(float)
+    return made
 
 
 def _stars(nodes: int, edges: int) -> Ints:

@@ -11,6 +11,7 @@ from stepout.config import checked
 from stepout.errors import SettingsError
 from stepout.graph.gelling import gelling, with_edges
 from stepout.graph.twins import twins
+from stepout.progress import each
 from stepout.report.closing import aligned
 from stepout.report.spreadsheet import write_csv
 from stepout.study import graphs
@@ -42,7 +43,7 @@ def study_file(
 
     if add is not None:
         method, curves = "z recomputed" if recompute else "as published", []
-        for name, member in family.items():
+        for name, member in each(family.items(), "Gelling", "graph"):
             edges = gelling(member, add, RECOMPUTATIONS if recompute else 1)
             rows[name] |= {
                 "added": len(edges),

@@ -16,7 +16,7 @@ from stepout.errors import InputError
 from stepout.graph.gelling import TOLERANCE, with_edges
 from stepout.graph.spectrum import leading_eigenpair
 from stepout.graph.twins import largest_component
-from stepout.progress import progress, say
+from stepout.progress import each, say
 
 REAL = "Real"
 RECOMPUTATIONS = 50
@@ -59,9 +59,8 @@ def lambda1(graph: Sparse) -> float:
 
 def sizes(graphs: dict[str, Sparse]) -> pl.DataFrame:
     """Table 2: graph, nodes, edges, lambda1."""
-    rows = [
-        (name, graph.shape[0], graph.nnz // 2, lambda1(graph)) for name, graph in graphs.items()
-    ]
+    named = each(graphs.items(), "eigenvalues", "graph")
+    rows = [(name, graph.shape[0], graph.nnz // 2, lambda1(graph)) for name, graph in named]
     return pl.DataFrame(rows, ["graph", "nodes", "edges", "lambda1"], orient="row")
 
 
@@ -79,13 +78,12 @@ def epidemics(
 
     times, tables = np.linspace(0, until, 101), []
     jobs = (delayed(simulate)(graph, tau, SIS_START, times, repeats) for graph in graphs.values())
-    with progress("SIS", len(graphs), "graph") as bar:
-        for name, runs in zip(
-            graphs, Parallel(threads or -1, return_as="generator")(jobs), strict=True
-        ):
-            columns = {"time": times, "mean": runs.mean(axis=0), "deviation": runs.std(axis=0)}
-            tables.append(pl.DataFrame({"graph": name} | columns))
-            bar.update()
+    results = each(
+        Parallel(threads or -1, return_as="generator")(jobs), "SIS", "graph", len(graphs)
+    )
+    for name, runs in zip(graphs, results, strict=True):
+        columns = {"time": times, "mean": runs.mean(axis=0), "deviation": runs.std(axis=0)}
+        tables.append(pl.DataFrame({"graph": name} | columns))
     return pl.concat(tables)
 
 

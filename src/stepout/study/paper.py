@@ -13,7 +13,7 @@ from stepout.atomic import read_json, replacing, write_json
 from stepout.compose import composed
 from stepout.config import ColumnSettings, Settings, checked
 from stepout.folder import Folder
-from stepout.progress import progress
+from stepout.progress import each
 
 _SPREAD_START = 0.05
 
@@ -120,11 +120,8 @@ class Paper:
             delayed(_settled_share)(folder, point, **self.params["spread"])
             for point in rows["point"]
         )
-        shares = []
-        with progress("SIS on the front", len(rows), "point") as bar:
-            for share in Parallel(-1, return_as="generator")(jobs):
-                shares.append(share)
-                bar.update()
+        results = Parallel(-1, return_as="generator")(jobs)
+        shares = list(each(results, "SIS on the front", "point", len(rows)))
         found = pl.DataFrame(shares, ["simulated", "simulated_deviation"], orient="row")
         save_csv(self.work / "spread.csv", rows.hstack(found))
 

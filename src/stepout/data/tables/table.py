@@ -51,9 +51,17 @@ def gather(name: str, rows: Iterable[Row], width: int) -> tuple[list[pl.Series],
     """The columns and lines of rows that all have `width` cells."""
     schema = {"line": pl.Int64} | {str(k): pl.String for k in range(width)}
     blocks, rows, count = [pl.DataFrame(schema=schema)], iter(rows), 0
-    while block := list(islice(rows, _ROWS_AT_ONCE)):
-        check_rows(name, count := count + len(block))
-        lines, cells = zip(*block, strict=True)
-        blocks.append(pl.DataFrame([lines, *zip(*cells, strict=True)], schema, orient="col"))
+    while True:
+        # In one flat list, the cells give the garbage collector nothing to walk through.
+        lines, flat = [], []
+        for line, cells in islice(rows, _ROWS_AT_ONCE):
+            lines.append(line)
+            flat += cells
+        if not lines:
+            break
+        check_rows(name, count := count + len(lines))
+        blocks.append(
+            pl.DataFrame([lines, *(flat[k::width] for k in range(width))], schema, orient="col")
+        )
     numbers, *columns = pl.concat(blocks).get_columns()
     return columns, numbers
