@@ -15,11 +15,16 @@ def times_yelp(factor: int) -> list[str]:
     return synthetic(**scaled, communities=40, tail=1.3, seed=7)
 
 
+ON_THE_CPU = "device=cpu"
 _YELP = os.environ.get("YELP")
 DATA = {
-    "demo": [],
-    "Yelp": ["dataset=yelp", *([f"dataset.path={Path(_YELP).absolute()}"] if _YELP else [])],
-    "10 × Yelp": times_yelp(10),
+    "demo": [ON_THE_CPU],
+    "Yelp": [
+        ON_THE_CPU,
+        "dataset=yelp",
+        *([f"dataset.path={Path(_YELP).absolute()}"] if _YELP else []),
+    ],
+    "10 × Yelp": [ON_THE_CPU, *times_yelp(10)],
 }
 DUMP = synthetic(
     users=2_000_000,

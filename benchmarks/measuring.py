@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from resource import struct_rusage
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -53,8 +54,7 @@ class Bench:
             seconds, process.returncode = perf_counter() - started, status
         if status:
             sys.exit((folder / ".err").read_text()[-3000:] or f"It ended with status {status}.")
-        gib = usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)
-        return Cost(seconds, gib, (folder / ".out").read_text())
+        return Cost(seconds, gib(usage), (folder / ".out").read_text())
 
     def python(self, folder: Path, code: str) -> Cost:
         return self.measure(folder, sys.executable, "-c", f"import stepout; {code}")
@@ -74,6 +74,10 @@ class Bench:
             shutil.copy(CHECKOUT / name, folder / name)
         self.measure(folder, "git", "init")
         return folder
+
+
+def gib(usage: struct_rusage) -> float:
+    return usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)
 
 
 def duration(seconds: float) -> str:

@@ -27,13 +27,13 @@ from stepout.config import checked
 from stepout.data.network import entry_rows, indicator, union
 from stepout.folder import Folder
 from stepout.metrics.accuracy import users_with_items
-from stepout.models.base import model_class
 from stepout.models.primitives import Backend
 from stepout.points import trained_points
 from stepout.steps import train
 from stepout.steps.machine import cores
 from stepout.steps.store import load_arrays, load_matrix, load_network, load_vectors
 from stepout.training.loop import Job, epochs, usual_popularity
+from stepout.training.picking import first_values
 from stepout.training.popularity import with_popularity
 
 Result = tuple[str, str, float | None, float]
@@ -42,17 +42,14 @@ FOLDER = Folder(Path("run"))
 # With more interactions than this, each side is timed once, and on fewer users.
 MANY = 1_000_000
 MOST_USERS, MOST_EPOCHS = 20_000, 10
-# On such data, torch's own operations would need more than 16 GiB for the joint model's pairs.
-TOO_LARGE = "joint"
 
 
 def job_of(model: str) -> Job:
     """A setting that is picked on validation stands where that search starts."""
-    settings = checked(composed([*sys.argv[1:], f"model={model}", "device=cpu"]))
+    settings = checked(composed([*sys.argv[1:], f"model={model}"]))
     network, z = load_network(FOLDER), load_arrays(FOLDER.eigenvector)["z"]
     job = train.job(settings, trained_points(settings)[0], network, z)
-    middles = {key: rungs[len(rungs) // 2] for key, rungs in model_class(model).ladders.items()}
-    return replace(job, model=job.model.model_copy(update=middles))
+    return replace(job, model=job.model.model_copy(update=first_values(job.model)))
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -133,12 +130,11 @@ def race(seeds: int) -> Result:
 
 def results() -> Iterator[Result]:
     short = ["experiment=quick", "rerank=none", "train.max_epochs=10", "model.dim=64"]
-    quiet = ["features.epochs=1", "tracking.enabled=false", "device=cpu"]
+    quiet = ["features.epochs=1", "tracking.enabled=false"]
     run = stepout.run(out=FOLDER.root, overrides=[*sys.argv[1:], *short, *quiet])
     rounds = 1 if run.summary["interactions"] > MANY else 3
     for model in ("diffnet", "joint", "svdpp", "pinsage"):
-        if rounds > 1 or model != TOO_LARGE:
-            yield epoch(model, rounds)
+        yield epoch(model, rounds)
     yield top_ten(rounds)
     yield race(rounds)
 

@@ -6,10 +6,11 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 
-from datasets import DUMP, times_yelp
+from datasets import DUMP, ON_THE_CPU, times_yelp
 from measuring import Bench, Row, duration
 
 _SETTINGS = [
+    ON_THE_CPU,
     "alpha=null",
     "sweep=[]",
     "rerank.points=2",
@@ -22,51 +23,52 @@ _STEPS = {
     "split": "`split`",
     "eigenvector": "`eigenvector`",
     "word2vec": "`word2vec`",
-    "train@diffnet_plain": "`train`, an epoch of DiffNet",
-    "train@joint_plain": "`train`, an epoch of `joint`",
+    "train@diffnet_plain": "`train` of DiffNet",
+    "train@joint_plain": "`train` of `joint`",
     "rerank@joint_plain": "`rerank`",
     "expand@diffnet_plain": "`expand`",
 }
 
 
 def tenfold(bench: Bench) -> Iterator[Row]:
-    """Each step has a process of its own, as under DVC."""
+    """Each step has a process of its own, as under DVC.
+
+    On the small data it runs twice, so that loading libraries and compiled code flatters no ratio.
+    """
     folders = {factor: bench.folder() for factor in (1, 10)}
     for step, work in _STEPS.items():
-        length = f"train.max_epochs={30 if 'diffnet' in step else 6}"
+        settings = [*_SETTINGS, f"train.max_epochs={10 if 'diffnet' in step else 4}"]
         small, large = (
-            bench.script(folder, "step", step, *times_yelp(factor), *_SETTINGS, length)
-            for factor, folder in folders.items()
+            bench.script(folders[factor], "step", step, times, *times_yelp(factor), *settings)
+            for factor, times in ((1, 2), (10, 1))
         )
-        for name, few, many in zip(
-            (work, f"{work}, its top-N"), small.found(), large.found(), strict=True
-        ):
-            if few:
+        few, many = small.found(), large.found()
+        memory = {
+            "Memory at 10 ×": f"{large.gib:.2f} GiB",
+            "It grows": f"{large.gib / small.gib:.1f}",
+            "Above the imports": f"{(large.gib - many['idle']) / (small.gib - few['idle']):.1f}",
+        }
+        for part, seconds in few["seconds"].items():
+            if seconds:
                 yield {
-                    "Step": name,
-                    "1 ×": duration(few),
-                    "10 ×": duration(many),
-                    "Time grows": f"{many / few:.1f}",
-                } | (
-                    {
-                        "Memory at 10 ×": f"{large.gib:.2f} GiB",
-                        "Memory grows": f"{large.gib / small.gib:.1f}",
-                    }
-                    if name == work
-                    else {}
-                )
+                    "Step": f"{work}: {part}" if part else work,
+                    "1 ×": duration(seconds),
+                    "10 ×": duration(many["seconds"][part]),
+                    "Time grows": f"{many['seconds'][part] / seconds:.1f}",
+                } | ({} if part else memory)
     for folder in folders.values():
         shutil.rmtree(folder)
 
 
 def dump(bench: Bench) -> Iterator[Row]:
     made, folder = bench.folder(), bench.folder()
-    cost = bench.script(made, "step", "download", *DUMP)
+    cost = bench.script(made, "step", "download", 1, *DUMP)
     raw = made / "run/raw"
     sizes = (f"{file.stat().st_size / 2**30:.1f} GiB" for file in sorted(raw.glob("*[wr].json")))
     yield {"Work": f"Generating {' of reviews and '.join(sizes)} of users", "Cost": str(cost)}
     settings = ["dataset=yelp_open", f"dataset.path={raw}", "dataset.k_core=4", "experiment=quick"]
-    yield {"Work": "`clean` alone", "Cost": str(bench.script(made, "step", "clean", *settings))}
+    settings += ["dataset.name=synthetic_dump", ON_THE_CPU]
+    yield {"Work": "`clean` alone", "Cost": str(bench.script(made, "step", "clean", 1, *settings))}
     cost = bench.measure(folder, "stepout", "run", "--out", "run", *settings)
     summary = json.loads((folder / "run/summary.json").read_bytes())
     kept = ", ".join(

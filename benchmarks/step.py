@@ -1,19 +1,22 @@
-"""Run one step in ./run, and print its seconds as JSON.
+"""Run one step in ./run, and print what it took as JSON.
 
-    python benchmarks/step.py STEP[@POINT] key=value ...
+    python benchmarks/step.py STEP[@POINT] TIMES key=value ...
 
-Exact top-N grows with users × items, so its seconds stand apart. Training counts by the epoch.
+The last of so many TIMES counts. Exact top-N and the epochs of training stand apart from the rest.
 """
 
 import json
+import resource
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+from statistics import median
 from time import perf_counter
 from typing import Any
 from unittest.mock import patch
 
-from stepout.atomic import read_json
+from measuring import gib
 from stepout.compose import composed
 from stepout.config import checked
 from stepout.folder import Folder
@@ -23,26 +26,43 @@ from stepout.steps import check
 from stepout.steps.execution import execute
 
 
-def clocked(function: Callable[..., Any], times: list[float]) -> Callable[..., Any]:
-    def call(*inputs: Any) -> Any:
-        started = perf_counter()
-        result = function(*inputs)
-        times.append(perf_counter() - started)
-        return result
-
-    return call
-
-
 def main() -> None:
     step, _, point = sys.argv[1].partition("@")
-    settings, folder = checked(composed(sys.argv[2:])), Folder(Path("run"))
-    ranking: list[float] = []
+    settings, folder = checked(composed(sys.argv[3:])), Folder(Path("run"))
+    ranking, training = [], []
+
+    def ranked(*inputs: Any) -> Any:
+        started = perf_counter()
+        result = best_items(*inputs)
+        ranking.append(perf_counter() - started)
+        return result
+
+    def trained(*inputs: Any) -> Iterator[Any]:
+        """The first epoch builds the model, and counts with the rest of the step."""
+        started = None
+        for result in epochs(*inputs):
+            if started:
+                training.append(perf_counter() - started)
+            yield result
+            started = perf_counter()
+
     if step == "download":
         check.run(settings, folder)
-    with patch("stepout.ranking.top_n.best_items", clocked(best_items, ranking)):
-        execute(step, settings, folder, named(all_points(settings), point) if point else None)
-    own = read_json(folder.timing(step, point or None))[0]
-    print(json.dumps([(own["seconds"] - sum(ranking)) / (own["epochs"] or 1), sum(ranking)]))
+    if step == "train":
+        loop = import_module("stepout.training.loop")
+        epochs, loop.epochs = loop.epochs, trained
+    import_module(f"stepout.steps.{step}")
+    idle = gib(resource.getrusage(resource.RUSAGE_SELF))
+    for _ in range(int(sys.argv[2])):
+        ranking.clear()
+        training.clear()
+        started = perf_counter()
+        with patch("stepout.ranking.top_n.best_items", ranked):
+            execute(step, settings, folder, named(all_points(settings), point) if point else None)
+        seconds = perf_counter() - started
+    parts = {"": seconds - sum(ranking) - sum(training), "top-N": sum(ranking)}
+    parts["an epoch"] = median(training or [0])
+    print(json.dumps({"idle": idle, "seconds": parts}))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ stages:
         - runs/paper/inputs.json
         - conf
         - src/stepout/data
+        - src/stepout/graph/analysis.py
         - src/stepout/graph/base.py
         - src/stepout/graph/communities.py
         - src/stepout/graph/reach.py
@@ -27,6 +28,7 @@ stages:
         - src/stepout/ranking
         - src/stepout/seeds.py
         - src/stepout/steps
+        - src/stepout/study/paper.py
         - src/stepout/study/protocol.py
         - src/stepout/training
       params:
@@ -43,8 +45,9 @@ stages:
       cmd: sh pipeline/run.sh paper graphs ${key}
       deps:
         - runs/paper/inputs.json
-        - src/stepout/data/tables
+        - src/stepout/data
         - src/stepout/graph
+        - src/stepout/seeds.py
         - src/stepout/study/graphs.py
         - src/stepout/study/paper.py
       params:

@@ -1,5 +1,8 @@
 """Known values of public data sets, which STEPOUT_DATA points to."""
 
+import json
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -33,8 +36,16 @@ def test_counts_of_files_that_users_bring(real_data, name):
 def test_raw_dumps_are_read(real_data, year, reviews):
     raw = sources.read(real_data / f"yelp-json-{year}", settings_with().dataset)
     assert raw.interactions.collect().drop_nulls().height == reviews
-    assert set(raw.links.collect()["target"]) <= set(raw.interactions.collect()["user"])
-    assert raw.dropped["links_to_strangers"] > 0
+    people = (real_data / f"yelp-json-{year}/yelp_academic_dataset_user.json").read_text("utf-8")
+    listed = [
+        (person["user_id"], friend)
+        for person in map(json.loads, people.splitlines())
+        for friend in re.findall(r"[\w-]{22}", str(person["friends"]))
+    ]
+    reviewers = set(raw.interactions.collect()["user"])
+    inside = [pair for pair in listed if set(pair) <= reviewers]
+    assert sorted(raw.links.collect().rows()) == sorted(inside)
+    assert raw.dropped["links_to_strangers"] == len(listed) - len(inside)
 
 
 def test_yelp(real_data):

@@ -46,10 +46,12 @@ def test_long_matrices_span_the_loops_blocks():
 
 
 def test_a_buffer_is_reused_only_when_its_last_view_is_gone():
-    with recycling({}):
+    spare = {}
+    with recycling(spare):
         view = empty(2**18, 32)[5:].T
-        address = view.ctypes.data
-        other = empty(2**18, 32)
-        assert not np.shares_memory(other, view)
+        assert not any(spare.values())
         del view
-        assert empty(2**18, 32)[5:].ctypes.data == address
+        [[memory]] = spare.values()
+        again, other = empty(2**18, 32), empty(2**18, 32)
+    assert np.shares_memory(again, memory)
+    assert not np.shares_memory(other, memory)

@@ -55,3 +55,14 @@ def test_compact_features_are_finite_and_unknown_rows_stay_zero(known):
     assert out.shape == (40, 4)
     assert np.isfinite(out).all()
     assert not out[known:].any()
+
+
+def test_torchs_dots_in_parts_are_those_of_the_whole(monkeypatch):
+    torch.manual_seed(0)
+    matrix = Matrix(sparse(np.tri(9)), Backend(torch.device("cpu"), compiled=False))
+    sides, results = [torch.randn(9, 4, requires_grad=True) for _ in "lr"], []
+    for numbers in (1000, 30):
+        monkeypatch.setattr("stepout.models.primitives._NUMBERS_AT_ONCE", numbers)
+        dots = matrix.dots(*sides)
+        results.append([dots, *torch.autograd.grad(dots.square().sum(), sides)])
+    torch.testing.assert_close(*results)

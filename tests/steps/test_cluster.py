@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -106,6 +107,19 @@ def test_a_killed_worker_loses_nothing(cluster, demo_run):
         processes[0].kill()
         assert same_front(running.result(), demo_run)
         assert victim not in client.nthreads()
+
+
+def test_a_worker_that_dies_while_it_gets_the_data_loses_nothing(cluster, demo_run, tmp_path):
+    address, homes, _ = cluster
+    with worker(address, tmp_path / "frozen") as frozen, ThreadPoolExecutor() as pool:
+        with Client(address, set_as_default=False) as client:
+            until(lambda: frozen.pid in client.run(os.getpid).values())
+        frozen.send_signal(signal.SIGSTOP)
+        running = pool.submit(run, f"runner.address={address}")
+        until(lambda: list(homes[1].rglob("features.npz")))
+        frozen.kill()
+        assert same_front(running.result(), demo_run)
+    assert not list(homes[1].rglob("stepout-*"))
 
 
 def test_local_workers_serve_a_script_without_a_main_guard(demo_run):

@@ -43,3 +43,17 @@ def test_the_gpus_path_gives_the_cpus_metrics(demo_run, monkeypatch, capsys):
     for metric in ("hr_sampled", "ndcg", "lambda1"):
         expected = demo_run.front[metric].drop_nulls().to_list()
         assert front[metric].drop_nulls().to_list() == pytest.approx(expected, rel=0.03)
+
+
+def test_what_does_not_fit_the_gpu_runs_on_the_cpu(demo_run, monkeypatch):
+    on_cpu = Backend.on("cpu")
+
+    def full(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(machine, "_has_cuda", lambda: True)
+    monkeypatch.setattr(Backend, "on", lambda device: on_cpu if device == "cpu" else full())
+    monkeypatch.setattr(on_torch, "best_items_on", full)
+    with pytest.raises(SettingsError, match="ran out of memory"):
+        stepout.run(out="run", overrides=[*SMALL, "device=cuda"])
+    assert stepout.run(out="run", overrides=[*SMALL, "device=auto"]).front.equals(demo_run.front)

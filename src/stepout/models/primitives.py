@@ -10,6 +10,7 @@ from typing import TypeVar
 import numba
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from stepout.arrays import Floats, Ints, Sparse
 from stepout.data.network import entry_rows, row_sizes
@@ -17,6 +18,7 @@ from stepout.kernels.products import gather, scatter, take_rows
 from stepout.kernels.selection import largest_rows
 from stepout.models import autograd
 
+_NUMBERS_AT_ONCE = 2**27
 _Array = TypeVar("_Array", Tensor, Floats)
 _sparse_mm: Callable[[Tensor, Tensor], Tensor] = torch.sparse.mm
 
@@ -103,8 +105,17 @@ class Matrix:
         """left[row] · right[column] for each stored entry, in stored order."""
         if self.backend.compiled:
             return autograd.dots(self.csr, left, right)
-        pick = self.backend.rows
-        return (pick(left, entry_rows(self.csr)) * pick(right, self.csr.indices)).sum(1)
+        rows, columns = (
+            self.backend.tensor(x).long() for x in (entry_rows(self.csr), self.csr.indices)
+        )
+        size = max(1, _NUMBERS_AT_ONCE // left.shape[1])
+        if len(rows) <= size:
+            return _picked_dots(left, right, rows, columns)
+        # The picked rows would not fit a GPU, so each part picks them again on the way back.
+        parts = zip(rows.split(size), columns.split(size), strict=True)
+        return torch.cat(
+            [checkpoint(_picked_dots, left, right, *part, use_reentrant=False) for part in parts]
+        )
 
     def largest(self, x: Tensor) -> Tensor:
         """For each row, the elementwise maximum of x over its entries, or 0 if it has none."""
@@ -134,6 +145,10 @@ class Matrix:
             return torch.sparse_csr_tensor(
                 indptr, indices, data, size=self.csr.shape, check_invariants=False
             )
+
+
+def _picked_dots(left: Tensor, right: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    return (left.index_select(0, rows) * right.index_select(0, columns)).sum(1)
 
 
 def _horner(

@@ -4,10 +4,12 @@ import logging
 import shutil
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import TypeVar
 from uuid import uuid4
 
 import dask
@@ -34,6 +36,7 @@ from stepout.steps.execution import execute
 from stepout.steps.machine import cores
 from stepout.steps.plan import Step, plan
 
+_T = TypeVar("_T")
 Files = dict[str, bytes]
 """By their paths within a run folder."""
 
@@ -56,21 +59,24 @@ def require_cluster(settings: Settings) -> None:
 def spread(steps: list[Step], settings: Settings, source: Folder, target: Folder) -> Iterator[Step]:
     """Yield each of these steps of `source`, once its results are in `target`."""
     with _connected(settings, len(steps)) as client:
-        say(f"Training {len(steps)} model(s) on {len(client.nthreads())} Dask worker(s).")
+        say(f"Training {len(steps)} model(s) on {len(_hosts(client))} Dask worker(s).")
         data = _Data(_read(source, {path for step in steps for path in step.reads}))
-        client.register_plugin(data)
         try:
+            try:
+                client.register_plugin(data)
+            except OSError:  # a worker died meanwhile, and the others may not have all yet
+                client.register_plugin(data)
             yield from _mapped(client, steps, settings, data.name, target)
         finally:
             if client.status == "running":
-                with suppress(OSError):  # the scheduler may just have gone
+                with suppress(Exception):  # it must not hide what went wrong before
                     client.unregister_worker_plugin(data.name)
 
 
 def _mapped(
     client: Client, steps: list[Step], settings: Settings, data: str, target: Folder
 ) -> Iterator[Step]:
-    sharing = Counter(worker["host"] for worker in client.scheduler_info(-1)["workers"].values())
+    sharing = Counter(_hosts(client))
     shared = settings.values(), digests.of_code("."), data, dict(sharing)
     pending = {
         client.submit(_work, step.label, *shared, key=f"{step.label}-{data}"): step
@@ -81,12 +87,8 @@ def _mapped(
         future.add_done_callback(done.put)
     with progress("training on the cluster", len(steps), "model") as bar:
         while pending:
-            try:
-                future = done.get(timeout=settings.runner.timeout)
-            except Empty:
-                _require_a_worker(client, settings.runner)
-                continue
-            _write(target, future.result())
+            future = _patiently(partial(done.get, True), client, settings.runner)
+            _write(target, _patiently(future.result, client, settings.runner))
             future.release()
             yield pending.pop(future)
             bar.update()
@@ -96,7 +98,10 @@ def _mapped(
 def _connected(settings: Settings, tasks: int) -> Iterator[Client]:
     runner = settings.runner
     with ExitStack() as stack:
-        address = runner.address
+        # The client would log its own tracebacks above each of the errors below.
+        log, address = logging.getLogger("distributed.client"), runner.address
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)
         if address is None:
             stack.enter_context(dask.config.set(_LOCAL))
             local = LocalCluster(
@@ -124,15 +129,30 @@ def _connected(settings: Settings, tasks: int) -> Iterator[Client]:
             raise ClusterError(
                 f"Every worker that took up {error.task} died, perhaps for lack of memory. {_KEPT}"
             ) from error
-        except (CancelledError, CommClosedError) as error:
-            raise ClusterError(_LOST) from error
         except ImportError as error:
             raise ClusterError(f"{_SAME_CODE} ({error})") from error
+        except Exception as error:  # Dask has a different one for each moment of the loss
+            if client.status != "running" or isinstance(error, CancelledError | CommClosedError):
+                raise ClusterError(_LOST) from error
+            raise
 
 
 _KEPT = "The finished models are kept, and the same command goes on from there."
 _LOST = f"Lost the Dask scheduler. {_KEPT}"
 _SAME_CODE = "The Dask scheduler and its workers need the very same stepout as this process."
+
+
+def _hosts(client: Client) -> list[str]:
+    """Of each worker."""
+    return [worker["host"] for worker in client.scheduler_info(-1)["workers"].values()]
+
+
+def _patiently(get: Callable[[float], _T], client: Client, runner: RunnerSettings) -> _T:
+    """Wait for as long as there is a worker."""
+    while True:
+        with suppress(Empty, TimeoutError):
+            return get(runner.timeout)
+        _require_a_worker(client, runner)
 
 
 def _require_a_worker(client: Client, runner: RunnerSettings) -> None:

@@ -12,7 +12,7 @@ from stepout.atomic import copy, read_json, write_json
 from stepout.compose import flattened
 from stepout.config import Settings
 from stepout.folder import Folder
-from stepout.points import Point, all_points
+from stepout.points import Point, all_points, trained_points
 from stepout.progress import say
 from stepout.report.tracking import Store
 
@@ -67,6 +67,8 @@ def _sweep(settings: Settings, folder: Folder) -> dict[str, Any]:
         for key, value in params.items()
         if value is not None and not isinstance(value, list) and key not in settings.paths()
     }
+    trainings = (read_json(folder.training(point.name)) for point in trained_points(settings))
+    params["device"] = " and ".join(sorted({found["device"] for found in trainings})) or "none"
     code = digests.of_code("kernels", "models", "training")
     sweep = digests.of_values(
         data,

@@ -27,6 +27,7 @@ def run(settings: Settings, folder: Folder, point: Point) -> Effort:
     write_json(
         folder.training(point.name),
         {
+            "device": work.backend.device.type,
             "epochs": best.epochs,
             "picked": best.picked,
             "loss": best.losses,

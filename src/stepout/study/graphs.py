@@ -17,6 +17,7 @@ from stepout.graph.gelling import TOLERANCE, with_edges
 from stepout.graph.spectrum import leading_eigenpair
 from stepout.graph.twins import largest_component
 from stepout.progress import each, say
+from stepout.steps.machine import cores
 
 REAL = "Real"
 RECOMPUTATIONS = 50
@@ -79,7 +80,7 @@ def epidemics(
     times, tables = np.linspace(0, until, 101), []
     jobs = (delayed(simulate)(graph, tau, SIS_START, times, repeats) for graph in graphs.values())
     results = each(
-        Parallel(threads or -1, return_as="generator")(jobs), "SIS", "graph", len(graphs)
+        Parallel(cores(threads), return_as="generator")(jobs), "SIS", "graph", len(graphs)
     )
     for name, runs in zip(graphs, results, strict=True):
         columns = {"time": times, "mean": runs.mean(axis=0), "deviation": runs.std(axis=0)}

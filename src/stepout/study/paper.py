@@ -14,6 +14,7 @@ from stepout.compose import composed
 from stepout.config import ColumnSettings, Settings, checked
 from stepout.folder import Folder
 from stepout.progress import each
+from stepout.steps.machine import cores
 
 _SPREAD_START = 0.05
 
@@ -120,7 +121,7 @@ class Paper:
             delayed(_settled_share)(folder, point, **self.params["spread"])
             for point in rows["point"]
         )
-        results = Parallel(-1, return_as="generator")(jobs)
+        results = Parallel(cores(None), return_as="generator")(jobs)
         shares = list(each(results, "SIS on the front", "point", len(rows)))
         found = pl.DataFrame(shares, ["simulated", "simulated_deviation"], orient="row")
         save_csv(self.work / "spread.csv", rows.hstack(found))

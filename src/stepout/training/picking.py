@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from stepout.config import ModelSettings
 from stepout.metrics.uncertainty import clearly_above
 from stepout.models.base import model_class
 from stepout.training.loop import Fit, Job, fit
@@ -14,8 +15,6 @@ def fit_and_pick(job: Job, validation: Validation) -> tuple[Fit, list[Fit]]:
     For a setting that is `auto`, the model gives a ladder of values. The climb starts in its
     middle, and goes on in one direction for as long as each rung is clearly better than the last.
     """
-    ladders = model_class(job.model.name).ladders
-    open_ = {key: ladder for key, ladder in ladders.items() if getattr(job.model, key) == "auto"}
     fits = []
 
     def trial(values: dict[str, float]) -> Fit:
@@ -23,9 +22,9 @@ def fit_and_pick(job: Job, validation: Validation) -> tuple[Fit, list[Fit]]:
         fits[-1].picked |= values
         return fits[-1]
 
-    values = {key: ladder[len(ladder) // 2] for key, ladder in open_.items()}
+    values = first_values(job.model)
     best = trial(values)
-    for key, ladder in open_.items():
+    for key, ladder in _open_ladders(job.model).items():
         middle = len(ladder) // 2
         for rungs in (ladder[middle + 1 :], ladder[:middle][::-1]):
             for rung in rungs:
@@ -36,3 +35,12 @@ def fit_and_pick(job: Job, validation: Validation) -> tuple[Fit, list[Fit]]:
             if values[key] != ladder[middle]:
                 break
     return best, fits
+
+
+def first_values(settings: ModelSettings) -> dict[str, float]:
+    return {key: ladder[len(ladder) // 2] for key, ladder in _open_ladders(settings).items()}
+
+
+def _open_ladders(settings: ModelSettings) -> dict[str, tuple[float, ...]]:
+    ladders = model_class(settings.name).ladders
+    return {key: ladder for key, ladder in ladders.items() if getattr(settings, key) == "auto"}

@@ -47,4 +47,6 @@ def _sample(path: Path) -> bytes:
             check_size(str(path), file.tell(), packed)
             if not sample or (sample.isascii() and not chunk.isascii()):
                 sample += chunk
+            if not (sample.isascii() or isinstance(file, gzip.GzipFile)):
+                break
     return sample
