@@ -45,6 +45,8 @@ _TURN = threading.Lock()
 _LOCAL = {
     # Unlike "spawn", it does not run the caller's script again in each worker.
     "distributed.worker.multiprocessing-method": "loky",
+    # By default, workers give freed memory back at once, and each batch must fault it in again.
+    "distributed.nanny.pre-spawn-environ": {},
     "distributed.nanny.environ.TQDM_DISABLE": "1",
 }
 
@@ -79,8 +81,8 @@ def _mapped(
     sharing = Counter(_hosts(client))
     shared = settings.values(), digests.of_code("."), data, dict(sharing)
     pending = {
-        client.submit(_work, step.label, *shared, key=f"{step.label}-{data}"): step
-        for step in reversed(steps)  # the re-ranked model is last, and takes longest
+        client.submit(_work, step.label, *shared, key=f"{step.label}-{data}", priority=k): step
+        for k, step in enumerate(steps)  # the re-ranked model is last, and takes longest
     }
     done: SimpleQueue[Future[Files]] = SimpleQueue()
     for future in pending:
