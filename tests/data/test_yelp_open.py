@@ -25,7 +25,7 @@ def dump(tmp_path):
     def read(*overrides):
         return sources.read(folder, settings_with(*overrides).dataset)
 
-    write("review", [review("a", "x"), review("b", "y", "2014-05-06")])
+    write("review", [review("a", "x", "2020-01-02T03:04:05"), review("b", "y", "2014-05-06")])
     write("user", [{"user_id": "a", "friends": "b, -c"}, {"user_id": "b", "friends": "None"}])
     return write, read
 
@@ -51,7 +51,15 @@ def test_a_city_filters_the_reviews(dump):
         read("dataset.city=Paris")
 
 
-@pytest.mark.parametrize("bad", ['{"user_id": "a", "busi', {"user_id": "a"}, review("a", "x", "?")])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        '{"user_id": "a", "busi',
+        {"user_id": "a"},
+        review("a", "x", "?"),
+        review("a", "x") | {"stars": "inf"},
+    ],
+)
 def test_a_malformed_record_is_reported_with_its_line(dump, bad):
     write, read = dump
     write("review", [review("a", "x"), "", bad, review("b", "x")])

@@ -20,8 +20,10 @@ from stepout.errors import InputError
 
 _FILE = "yelp_academic_dataset_{}.json"
 _USER, _ITEM = pl.col("user_id").alias("user"), pl.col("business_id").alias("item")
-_RATING = pl.col("stars").cast(pl.Float64, strict=False).alias("rating")
-_DATE = pl.coalesce(pl.col("date").str.to_datetime(f, strict=False) for f in ("%F %T", "%F"))
+_STARS = pl.col("stars").cast(pl.Float64, strict=False)
+_RATING = pl.when(_STARS.is_finite()).then(_STARS).alias("rating")
+_WRITTEN = pl.col("date").str.replace("T", " ", literal=True)
+_DATE = pl.coalesce(_WRITTEN.str.to_datetime(form, strict=False) for form in ("%F %T", "%F"))
 _TIME = _DATE.dt.epoch("s").alias("time")
 _TEXTS = pl.Schema({"user": pl.String, "item": pl.String, "rating": pl.Float64, "text": pl.String})
 
