@@ -1,11 +1,13 @@
 # `make paper` runs these stages. A plain `dvc repro` does not.
+# Their results stay out of DVC's cache, or `dvc pull` would fail wherever they were never run.
 stages:
   inputs:
     wdir: ..
     cmd: sh pipeline/run.sh paper inputs
     always_changed: true
     outs:
-      - runs/paper/inputs.json
+      - runs/paper/inputs.json:
+          cache: false
 
   experiment:
     foreach: ${paper.experiments}
@@ -36,7 +38,8 @@ stages:
             - paper.common
             - paper.experiments.${key}
       outs:
-        - runs/paper/experiments/${key}
+        - runs/paper/experiments/${key}:
+            cache: false
 
   graphs:
     foreach: ${paper.graphs}
@@ -56,7 +59,8 @@ stages:
             - paper.gelling_edges
             - paper.sis
       outs:
-        - runs/paper/graphs/${key}
+        - runs/paper/graphs/${key}:
+            cache: false
 
   spread:
     wdir: ..
@@ -68,7 +72,8 @@ stages:
     params:
       - paper/params.yaml: [paper.spread]
     outs:
-      - runs/paper/spread.csv
+      - runs/paper/spread.csv:
+          cache: false
 
   report:
     wdir: ..

@@ -20,8 +20,8 @@ def sh(folder, *command, fails=False):
 
 
 def copy_of_checkout(folder):
-    for name in ("src", "conf", "pipeline"):
-        shutil.copytree(ROOT / name, folder / name)
+    for name in ("src", "conf", "pipeline", "paper"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("dvc.lock"))
     (folder / ".dvc").mkdir()
     for name in (
         "dvc.yaml",

@@ -1,20 +1,17 @@
 """`make paper`, small, on generated data."""
 
-import shutil
-
 import networkx as nx
 import numpy as np
 import polars as pl
 import yaml
 
 from checkout import copy_of_checkout, sh
-from samples import ROOT, planted
+from samples import planted
 from stepout.report.tracking import Store
 
 
 def test_make_paper_on_synthetic_data(tmp_path):
     clone, data = copy_of_checkout(tmp_path / "clone"), tmp_path / "data"
-    shutil.copytree(ROOT / "paper", clone / "paper", ignore=shutil.ignore_patterns("dvc.lock"))
     params = yaml.safe_load((clone / "paper/params.yaml").read_text())
     params["paper"]["common"] += [
         "train.max_epochs=2",
