@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.path import Path
 from matplotlib.transforms import Bbox
 
 _PLACES = [(r * np.cos(a), r * np.sin(a)) for r in (13, 22, 32, 44) for a in np.pi / 4 * np.r_[1:9]]
@@ -27,19 +28,24 @@ def label_points(axes: Axes, labels: list[tuple[str, tuple[float, float]]]) -> N
         if isinstance(bars, LineCollection):
             lines += [bars.get_transform().transform_path(path) for path in bars.get_paths()]
 
-    def harm(box: Bbox) -> tuple[int, int]:
-        outside = 4 - axes.bbox.count_contains(box.corners())
-        crossed = sum(line.intersects_bbox(box, filled=False) for line in lines)
-        return outside + box.count_overlaps(taken), crossed
+    leaders: list[Path] = []
 
-    for text, spot in labels:
-        trial, boxes = axes.annotate(text, spot, (0, 0), **_TEXT), {}
+    def harm(box: Bbox, leader: Path) -> tuple[int, int]:
+        outside = 4 - axes.bbox.count_contains(box.corners())
+        tangled = sum(leader.intersects_path(other, filled=False) for other in leaders)
+        crossed = sum(line.intersects_bbox(box, filled=False) for line in lines + leaders)
+        return outside + tangled + box.count_overlaps(taken), crossed
+
+    for (text, spot), start in zip(labels, spots, strict=True):
+        trial, tried = axes.annotate(text, spot, (0, 0), **_TEXT), {}
         for across, up in _PLACES:
             trial.xyann = place = (0.7 + len(text) / 6) * across, 0.9 * up
-            boxes[place] = trial.get_window_extent().padded(3)
-            if not any(harm(boxes[place])):
+            box = trial.get_window_extent().padded(3)
+            tried[place] = box, Path([start, box.corners().mean(axis=0)])
+            if not any(harm(*tried[place])):
                 break
         trial.remove()
-        place, box = min(boxes.items(), key=lambda entry: harm(entry[1]))
+        place, (box, leader) = min(tried.items(), key=lambda entry: harm(*entry[1]))
         taken.append(box)
+        leaders.append(leader)
         axes.annotate(text, spot, place, arrowprops=_LEADER, **_TEXT)
