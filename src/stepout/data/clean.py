@@ -159,16 +159,11 @@ def _in_core(pairs: pl.DataFrame, k: int) -> Bools:
 
 
 def _distinct_links(raw: Raw, users: pl.Series, dropped: dict[str, int]) -> pl.DataFrame:
-    scan = _with_columns(raw.links, {"trust": pl.Float64})
-    if raw.links_make_users:
-        rows = scan.collect()
-    else:
-        ends = users.implode()
-        inside = scan.filter(pl.col("source").is_in(ends) & pl.col("target").is_in(ends))
-        rows = inside.collect(engine="streaming")
-        listed = scan.select(pl.len()).collect(engine="streaming").item()
-        _count(dropped, "links_to_strangers", listed - len(rows))
-    if raw.links_make_users and len(rows):
+    rows = _with_columns(raw.links, {"trust": pl.Float64}).collect()
+    if not raw.links_make_users:
+        inside = pl.col("source").is_in(users.implode()) & pl.col("target").is_in(users.implode())
+        rows = _keep(rows, inside, dropped, "links_to_strangers")
+    elif len(rows):
         require_shared(pl.concat([rows["source"], rows["target"]]), users, "links", "user")
     rows = _keep(rows, _positive("trust"), dropped, "trust_not_positive")
     rows = _keep(rows, pl.col("source") != pl.col("target"), dropped, "self_links")

@@ -20,7 +20,8 @@ def best_items_on(
     for start in range(0, len(users), size):
         rows = slice(start, start + size)
         block = torch.as_tensor(users[rows], device=device) @ catalogue.T
-        pairs = np.stack([entry_rows(barred[rows]), barred[rows].indices])
+        own = barred[rows]
+        pairs = np.stack([entry_rows(own), own.indices])
         block[tuple(torch.as_tensor(pairs, dtype=torch.long, device=device))] = -torch.inf
         bits = block.view(torch.int32)
         rising = torch.where(bits < 0, -(bits & 0x7FFFFFFF), bits)

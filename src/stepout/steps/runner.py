@@ -29,16 +29,19 @@ def run_steps(
         steps = [step for step in plan(settings, work) if step.name not in without]
         ledger, earlier = Ledger(work), Ledger(Folder(out))
         for _, alike in groupby(steps, lambda step: step.name):
-            keys = {step: ledger.key(step, settings) for step in alike}
-            wanted = [step for step, key in keys.items() if not ledger.holds(step, key)]
-            for step in wanted:
+            missing = {}
+            for step in alike:
+                key = ledger.key(step, settings)
+                if ledger.holds(step, key):
+                    continue
                 ledger.discard(step)
-            for step in [step for step in wanted if earlier.holds(step, keys[step])]:
-                earlier.copy_to(root, step)
-                ledger.record(step, keys[step])
-                wanted.remove(step)
-            for step in _executed(wanted, settings, work):
-                ledger.record(step, keys[step])
+                if earlier.holds(step, key):
+                    earlier.copy_to(root, step)
+                    ledger.record(step, key)
+                else:
+                    missing[step] = key
+            for step in _executed(list(missing), settings, work):
+                ledger.record(step, missing[step])
         ledger.keep_only(steps)
         for name in earlier.top_names() - ledger.top_names():
             retire(root, name)

@@ -34,11 +34,8 @@ def send(sweep: dict[str, Any], files: list[Path], home: Path) -> None:
         with store.lock():
             parcel, receipt = outbox / digests.of_values(sweep), outbox / "receipt.json"
             # Importing MLflow, only to learn that nothing is new, takes longer than an idle run.
-            if (
-                store.state()
-                and receipt.exists()
-                and read_json(receipt) == [parcel.name, store.state()]
-            ):
+            state = store.state()
+            if state and receipt.exists() and read_json(receipt) == [parcel.name, state]:
                 return
             receipt.unlink(missing_ok=True)
             for file in files:
