@@ -23,6 +23,11 @@ dataset:
   min_rating: null
   k_core: 0
   exclude: null
+  encoding: null
+  events:
+    interactions: []
+    dislikes: []
+    neither: []
   columns:
     user: null
     item: null
@@ -30,6 +35,7 @@ dataset:
     count: null
     time: null
     text: null
+    event: null
     source: null
     target: null
     trust: null
@@ -80,6 +86,7 @@ choose:
   point: null
 tracking:
   enabled: true
+  experiment: null
 model:
   name: diffnet
   dim: 32
@@ -168,5 +175,5 @@ derived:
   - popular
   - random
   second_model: model-d7375e02f62be78d
-  conf_digest: conf-49a7a77674a54d02
-  values_digest: values-83eeedff2b46bbd0
+  conf_digest: conf-5f6a62fb820b9860
+  values_digest: values-a9d77bb57c3b2cd7

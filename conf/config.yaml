@@ -24,6 +24,11 @@ dataset:
   min_rating: null
   k_core: 0
   exclude: null
+  encoding: null
+  events:
+    interactions: []
+    dislikes: []
+    neither: []
   columns:
     user: null
     item: null
@@ -31,6 +36,7 @@ dataset:
     count: null
     time: null
     text: null
+    event: null
     source: null
     target: null
     trust: null
@@ -74,6 +80,7 @@ choose:
 
 tracking:
   enabled: true
+  experiment: null
 
 # Not a setting: the stages that DVC makes, and digests that reveal an edit which would be lost.
 derived: ${stepout_derived:}

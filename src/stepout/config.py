@@ -1,5 +1,6 @@
 """The type and range of every setting. Their default values are in conf/."""
 
+import io
 from functools import reduce
 from importlib.resources import files
 from operator import getitem
@@ -20,6 +21,16 @@ Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 # YAML reads a folder named 2024 as a number.
 Location = Annotated[Path, BeforeValidator(lambda path: Path(str(path)).expanduser())]
 
+
+def _known_encoding(name: object) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), str(name))
+    except LookupError as error:
+        raise ValueError("Python knows no such text encoding. Try utf-8 or cp1252") from error
+    return str(name)
+
+
+Encoding = Annotated[str, BeforeValidator(_known_encoding)]
 
 SHAPE_NOTHING = ("threads", "runner", "tracking")
 """The settings on which no result depends."""
@@ -58,6 +69,7 @@ class ColumnSettings(Section):
     count: Column = None
     time: Column = None
     text: Column = None
+    event: Column = None
     source: Column = None
     target: Column = None
     trust: Column = None
@@ -67,6 +79,17 @@ class ColumnSettings(Section):
     rank: Column = None
     score: Column = None
     day_first: bool | None = None
+
+
+Kinds = list[Annotated[str, BeforeValidator(str)]]
+
+
+class EventSettings(Section):
+    """The meaning of each kind of event in a log."""
+
+    interactions: Kinds = []
+    dislikes: Kinds = []
+    neither: Kinds = []
 
 
 class DatasetSettings(Section):
@@ -80,6 +103,8 @@ class DatasetSettings(Section):
     k_core: Natural
     exclude: Location | None
     columns: ColumnSettings
+    encoding: Encoding | None = None
+    events: EventSettings = EventSettings()
     synthetic: SyntheticSettings | None = None
     city: str | None = None
     interactions: Location | None = None
@@ -175,7 +200,7 @@ def _model_defaults(model: Any) -> Any:
     if not isinstance(model, str):
         return model
     file = files("stepout.conf") / "model" / f"{model}.yaml"
-    return yaml.safe_load(file.read_text()) if file.is_file() else {"name": model}
+    return yaml.safe_load(file.read_bytes()) if file.is_file() else {"name": model}
 
 
 AnyModel = Annotated[
@@ -218,6 +243,7 @@ class ChoiceSettings(Section):
 
 class TrackingSettings(Section):
     enabled: bool
+    experiment: str | None = None
 
 
 class RunnerSettings(Section):
@@ -240,7 +266,7 @@ class Settings(Section):
     sweep: list[float]
     only: str | None
     seed: Natural
-    repeats: Count
+    repeats: Annotated[int, Field(ge=1, le=100)]
     threads: Count | None
     device: Literal["auto", "cpu", "cuda"]
     runner: RunnerSettings
