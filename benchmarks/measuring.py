@@ -45,7 +45,7 @@ class Bench:
     def measure(self, folder: Path, *command: object) -> Cost:
         words = list(map(str, command))
         print(f"$ {' '.join(words)[:150]}", file=sys.stderr, flush=True)
-        with (folder / ".out").open("w+") as out, (folder / ".err").open("w+") as err:
+        with (folder / ".out").open("wb") as out, (folder / ".err").open("wb") as err:
             started = perf_counter()
             process = subprocess.Popen(
                 words, cwd=folder, env=self.environment, stdout=out, stderr=err
@@ -53,8 +53,10 @@ class Bench:
             _, status, usage = os.wait4(process.pid, 0)
             seconds, process.returncode = perf_counter() - started, status
         if status:
-            sys.exit((folder / ".err").read_text()[-3000:] or f"It ended with status {status}.")
-        return Cost(seconds, gib(usage), (folder / ".out").read_text())
+            sys.exit(
+                (folder / ".err").read_text("utf-8")[-3000:] or f"It ended with status {status}."
+            )
+        return Cost(seconds, gib(usage), (folder / ".out").read_text("utf-8"))
 
     def python(self, folder: Path, code: str) -> Cost:
         return self.measure(folder, sys.executable, "-c", f"import stepout; {code}")

@@ -76,7 +76,7 @@ def dump(bench: Bench) -> Iterator[Row]:
     )
     yield {"Work": f"The whole run, on {kept}", "Cost": str(cost)}
     seconds: dict[str, float] = defaultdict(float)
-    with (folder / "run/timings.csv").open() as timings:
+    with (folder / "run/timings.csv").open(encoding="utf-8") as timings:
         for row in csv.DictReader(timings):
             seconds[row["step"]] += float(row["seconds"])
     for step, total in seconds.items():

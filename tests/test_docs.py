@@ -59,7 +59,7 @@ def test_auditing_and_reranking_implicit(follow, capsys):
 
 def test_the_graph_study(follow):
     follow(blocks("docs/graphs.md"))
-    assert Path("STUDY/suggested_edges.csv").read_text().count("\n") == 101
+    assert Path("STUDY/suggested_edges.csv").read_text(encoding="utf-8").count("\n") == 101
 
 
 def test_every_setting_is_in_the_docs():

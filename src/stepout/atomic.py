@@ -36,7 +36,7 @@ def copy(source: Path, target: Path) -> None:
 
 def write_json(path: Path, content: object) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
+        scratch.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", "utf-8")
 
 
 def read_json(path: Path) -> Any:

@@ -39,7 +39,7 @@ def test_an_audit_of_a_runs_lists_gives_the_runs_metrics():
 
 def test_audit_prints_json_and_matches_the_baselines_lengths(capsys):
     TRAIN.write_csv("train.csv")
-    Path("lists.csv").write_text("user,item\nu1,brand new\nu1,i3\nu2,i3\n")
+    Path("lists.csv").write_text("user,item\nu1,brand new\nu1,i3\nu2,i3\n", encoding="utf-8")
     main(["audit", "--interactions", "train.csv", "--lists", "lists.csv", "--json"])
     found = json.loads(capsys.readouterr().out)
     assert (found["ndcg"], found["n"]) == (None, 2)

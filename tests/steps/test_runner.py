@@ -67,7 +67,7 @@ def test_a_killed_run_is_no_run_and_resumes(go):
 
 def test_a_failed_run_leaves_the_last_one_whole(go):
     go()
-    Path("run/notes.txt").write_text("mine")
+    Path("run/notes.txt").write_text("mine", encoding="utf-8")
     before = {path: path.read_bytes() for path in Path("run").rglob("*.*") if path.is_file()}
     with pytest.raises(OSError, match="No space"):
         go("seed=1", die_at="serve", death=OSError(errno.ENOSPC, "No space left on device"))
@@ -76,7 +76,7 @@ def test_a_failed_run_leaves_the_last_one_whole(go):
     assert all(path.read_bytes() == content for path, content in before.items())
     go("seed=1")
     assert stepout.load("run").settings["seed"] == 1
-    assert Path("run/notes.txt").read_text() == "mine"
+    assert Path("run/notes.txt").read_text(encoding="utf-8") == "mine"
 
 
 @pytest.mark.parametrize("moves", [0, 3, 9])
@@ -103,7 +103,7 @@ def test_a_folder_of_other_things_is_refused_and_untouched(go):
         go()
     assert list(Path("run").rglob("*")) == [Path("run/models")]
     shutil.rmtree("run")
-    Path("run").write_text("a file")
+    Path("run").write_text("a file", encoding="utf-8")
     with pytest.raises(RunFolderError):
         go()
 

@@ -51,7 +51,7 @@ def test_sis_levels_off_as_on_a_complete_graph_and_dead_runs_count_as_zero():
 
 def test_the_command_studies_the_largest_component(capsys):
     edges = [f"hub n{k}" for k in range(16)] + ["n1 hub", "hub hub", "a b"]
-    Path("edges.txt").write_text("# A star\n" + "\n".join(edges))
+    Path("edges.txt").write_text("# A star\n" + "\n".join(edges), encoding="utf-8")
     main(["graph", "edges.txt", "--add", "500", "--sis", "--out", "out", "--json", "threads=1"])
     found = json.loads(capsys.readouterr().out)
     assert (found["nodes"], found["edges"], found["added"]) == (17, 16, 120)

@@ -10,7 +10,10 @@ from stepout.steps.plan import Step
 
 
 def run(settings: Settings, folder: Folder, steps: list[Step]) -> None:
-    with replacing(folder.timings) as scratch, scratch.open("w", newline="") as out:
+    with (
+        replacing(folder.timings) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as out,
+    ):
         writer = csv.DictWriter(out, ["step", "point", "seconds", "epochs"], lineterminator="\n")
         writer.writeheader()
         for step in steps:
