@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import shutil
 import sys
 import time
@@ -10,9 +11,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
-from filelock import FileLock
-
+from stepout.atomic import replacing
 from stepout.errors import StepoutError
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Store:
 
     @property
     def uri(self) -> str:
-        return self.remote or f"sqlite:///{self.database}"
+        return self.remote or _sqlite(self.database)
 
     @property
     def database(self) -> Path:
@@ -57,35 +58,43 @@ class Store:
         files = [] if self.remote else sorted(self.home.glob(f"{self.database.name}*"))
         return [value for file in files for value in (file.stat().st_size, file.stat().st_mtime_ns)]
 
-    def lock(self) -> FileLock:
-        """Two processes that create the store at once would collide, or log a point twice."""
-        return FileLock(self.home / ".mlflow.lock")
-
     @cached_property
     def client(self) -> "MlflowClient":
         for name, value in _ENVIRONMENT.items():
             os.environ.setdefault(name, value)
         from mlflow import MlflowClient
+        from mlflow.store.db.db_types import DATABASE_ENGINES
 
         logging.getLogger("mlflow").setLevel(logging.WARNING)
+        if self.remote is None and not self.database.exists():
+            self._create()
+        elif self.uri.lower().startswith(tuple(DATABASE_ENGINES)):
+            self._require_current_schema()
         return MlflowClient(self.uri)
+
+    def reach(self) -> None:
+        """Raise if the store as a whole cannot be used."""
+        self.client.search_experiments(max_results=1)
 
     def log(self, sweep: dict[str, Any], files: list[Path]) -> int:
         """Log the sweep's runs that are not there yet, each with the files, and count them.
 
         `sweep` has `experiment`, `id` and `runs`, which have `name`, `params`, `tags`, `metrics`
-        and `curves`. The Pareto chart then shows this sweep, unless its `chart` is false.
+        and `curves`. The Pareto chart then shows this sweep, unless its `chart` is false. A run
+        that the user deleted counts as there.
         """
+        from mlflow.entities import ViewType
+
         experiment = self._experiment(sweep["experiment"])
         if sweep.get("chart", True):
             self._point_chart_at(experiment, sweep["id"])
-        there = self.client.search_runs([experiment], _filter(sweep["id"]), max_results=10_000)
+        there = self.client.search_runs([experiment], _filter(sweep["id"]), ViewType.ALL, 10_000)
         new = {run["tags"]["fingerprint"]: run for run in sweep["runs"]}
         for run in there:
             fingerprint = run.data.tags.get("fingerprint")
             if run.info.status == "FINISHED":
                 new.pop(fingerprint, None)
-            elif fingerprint in new:  # an outage cut it off
+            elif fingerprint in new and run.info.lifecycle_stage == "active":  # it was cut off
                 self.client.delete_run(run.info.run_id)
         for run in new.values():
             self._log_run(experiment, run, files)
@@ -109,17 +118,59 @@ class Store:
             *("--host", "127.0.0.1", "--port", str(port), "--workers", "1"),
         ]
 
+    def _create(self) -> None:
+        """A half-made store would later be taken for that of an older MLflow."""
+        from mlflow.store.db import utils
+
+        with replacing(self.database) as scratch:
+            engine = utils.create_sqlalchemy_engine(_sqlite(scratch))
+            try:
+                utils._initialize_tables(engine)
+            finally:
+                engine.dispose()
+
+    def _require_current_schema(self) -> None:
+        """On opening a database that lacks one of its tables, MLflow migrates it without asking."""
+        from mlflow import __version__
+        from mlflow.store.db import utils
+        from sqlalchemy import inspect
+        from sqlalchemy.exc import DBAPIError
+
+        utils._make_parent_dirs_if_sqlite(self.uri)
+        engine = utils.create_sqlalchemy_engine(self.uri)
+        name = str(engine.url if self.remote else self.database)  # a URL prints no password
+        try:
+            if not inspect(engine).get_table_names() or (
+                utils._all_tables_exist(engine)
+                and utils._get_schema_version(engine) == utils._get_latest_schema_revision()
+            ):
+                return
+        except DBAPIError as error:
+            raise StepoutError(f"Could not open {name}: {str(error.orig).strip()}.") from error
+        finally:
+            engine.dispose()
+        # Without an address, the command takes MLFLOW_TRACKING_URI.
+        upgrade = f"{sys.executable} -m mlflow db upgrade {'' if self.remote else self.uri}".strip()
+        raise StepoutError(
+            f"{name} does not have the schema of MLflow {__version__}, so it was left untouched. "
+            f"If it is an older MLflow's, back it up and run `{upgrade}`, after which that MLflow "
+            f"cannot open it. To keep it as it is, {'' if self.remote else 'move it away, or '}"
+            "repeat this command with another store in MLFLOW_TRACKING_URI."
+        )
+
     def _experiment(self, name: str) -> str:
         found = self.client.get_experiment_by_name(name)
         if found is None:
             # Unlike MLflow's default, this location is not an absolute path, so the store can move.
-            location = None if self.remote else _ARTIFACTS + name
-            experiment = self.client.create_experiment(name, location)
-        else:
-            experiment = found.experiment_id
-            if found.lifecycle_stage == "deleted":
-                self.client.restore_experiment(experiment)
-        return str(experiment)
+            location = _ARTIFACTS + re.sub(r"[^A-Za-z0-9-]+", "_", name)[:64]
+            return str(self.client.create_experiment(name, None if self.remote else location))
+        if found.lifecycle_stage == "deleted":
+            raise StepoutError(
+                "That experiment was deleted. Name another with tracking.experiment=NAME, or bring "
+                "it back, with all its runs, by `mlflow experiments restore --experiment-id "
+                f"{found.experiment_id}`."
+            )
+        return str(found.experiment_id)
 
     def _point_chart_at(self, experiment: str, sweep: str) -> None:
         tags = {
@@ -151,6 +202,10 @@ class Store:
             else:
                 self.client.log_artifact(info.run_id, str(file))
         self.client.set_terminated(info.run_id)
+
+
+def _sqlite(database: Path) -> str:
+    return f"sqlite:///{quote(database.as_posix(), safe='/:')}"
 
 
 def _filter(sweep: str) -> str:
