@@ -12,7 +12,7 @@ from stepout.data.network import Network
 from stepout.graph.spectrum import leading_eigenpair
 from stepout.models.base import model_class
 from stepout.models.pinsage import neighbourhoods
-from stepout.models.primitives import Backend, Matrix
+from stepout.models.primitives import Backend
 from stepout.ranking.top_n import top_n
 from stepout.training.batches import Batches
 from stepout.training.loop import Job, refit
@@ -89,7 +89,10 @@ def test_torchs_own_operations_give_the_same_loss_and_gradients(form):
 @every_form
 def test_no_tensor_stays_behind_on_the_cpu(form, monkeypatch):
     """torch's "meta" device stands in for a GPU. It has no sparse product."""
-    monkeypatch.setattr(Matrix, "_tensor", property(lambda m: m.backend.tensor(m.csr.toarray())))
+    monkeypatch.setattr(
+        "stepout.models.primitives._sparse_tensor",
+        lambda indptr, indices, values, shape: values.new_empty(shape),
+    )
     monkeypatch.setattr("stepout.models.primitives._sparse_mm", torch.mm)
     network, settings = with_features(planted()[0]), settings_with(*FORMS[form]).model
     backend, kind = Backend.on("meta"), model_class(settings.name)
@@ -107,6 +110,33 @@ class OneDevice(TorchDispatchMode):
         tensors = [x for x in tree_leaves((args, kwargs)) if torch.is_tensor(x) and x.dim()]
         assert len({tensor.device for tensor in tensors}) <= 1, operation
         return operation(*args, **kwargs or {})
+
+
+@every_form
+def test_a_later_batch_uploads_and_transposes_no_graph(form, monkeypatch):
+    network, settings = planted()[0], settings_with(*FORMS[form], "model.batches=4").model
+    backend, kind = Backend(torch.device("cpu"), compiled=False), model_class(settings.name)
+    model, uploads, upload = kind(network, settings, 0, backend), [], Backend.tensor
+    weights = OBJECTIVES["plain"](network.interactions, None, 0)
+    batches = Batches(network.interactions, weights, kind, settings)
+    first, second, *_ = batches.epoch(np.random.default_rng(0), backend)
+    model.loss(first).backward()
+    monkeypatch.setattr(
+        Backend, "tensor", lambda *given: uploads.append(given[1]) or upload(*given)
+    )
+    with RowMajor():
+        model.loss(second).backward()
+    # A batch's users and pairs are integers, and a graph's weights are not.
+    assert {array.dtype.kind for array in uploads} == {"i"}
+    assert max(map(len, uploads)) <= max(second.weights.numel(), len(second.users))
+
+
+class RowMajor(TorchDispatchMode):
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **kwargs or {})
+        layouts = {x.layout for x in tree_leaves(result) if torch.is_tensor(x)}
+        assert layouts <= {torch.strided, torch.sparse_csr}, operation
+        return result
 
 
 @pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reason="needs two cores")

@@ -19,7 +19,7 @@ def test_values_and_gradients_match_dense_torch(compiled, mask, width):
     largest = right.where(dense[:, :, None] > 0, -torch.inf).amax(1)
     weights, backend = torch.randn(width, width, requires_grad=True), matrix.backend
     graph = dense @ dense.T / 100
-    both = torch.cat([left, right])
+    both, symmetric = torch.cat([left, right]), Matrix(sparse(graph.numpy()), backend)
     cases = [
         (backend.times(left, weights), left @ weights, [left, weights]),
         (backend.times(left, weights, left), left + left @ weights, [left, weights]),
@@ -27,11 +27,13 @@ def test_values_and_gradients_match_dense_torch(compiled, mask, width):
         (backend.split(both, len(left))[1], right + 0 * left.sum(), [left, right]),
         (Matrix(matrix.csr, backend, lasting=True) @ right, dense @ right, [right]),
         (matrix[np.array([0, 0])] @ right, dense[[0, 0]] @ right, [right]),
+        (symmetric.diffuse(left, 2), graph @ left + graph @ graph @ left, [left]),
         (
-            Matrix(sparse(graph.numpy()), backend).diffuse(left, 2),
-            graph @ left + graph @ graph @ left,
+            symmetric.diffuse(left, 2, torch.full([symmetric.csr.nnz], 0.5)),
+            graph @ left / 2 + graph @ graph @ left / 4,
             [left],
         ),
+        (matrix[np.array([0])].largest(right), largest.where(largest.isfinite(), 0)[:1], [right]),
         (matrix @ right, dense @ right, [right]),
         (matrix.added_to(left, right), left + dense @ right, [left, right]),
         (matrix.backend.unit_rows(left), left / left.norm(dim=1, keepdim=True), [left]),

@@ -1,4 +1,4 @@
-"""The compiled loops as differentiable functions of CPU tensors."""
+"""The compiled loops, and constant maps on any device, as differentiable functions."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +11,7 @@ from stepout.data.network import with_values
 from stepout.kernels import products, tall
 
 Map = Callable[..., Floats]
+TensorMap = Callable[[Tensor], Tensor]
 
 
 def _run(kernel: Map, *inputs: "Sparse | Tensor") -> Tensor:
@@ -27,6 +28,17 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         return None, None, _run(ctx.transposed, *grads), *grads[: ctx.bases]
+
+
+class _TensorLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, map_: TensorMap, transposed: TensorMap, x: Tensor) -> Tensor:
+        ctx.transposed = transposed
+        return map_(x)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[None, None, Tensor]:
+        return None, None, ctx.transposed(*grads)
 
 
 class _Times(torch.autograd.Function):
@@ -91,6 +103,8 @@ class _Dots(torch.autograd.Function):
 
 linear: Callable[..., Tensor] = _Linear.apply
 """(map, transposed, x, *base): a linear map of x, to which the map itself adds the base."""
+tensor_linear: Callable[[TensorMap, TensorMap, Tensor], Tensor] = _TensorLinear.apply
+"""As `linear`, for maps of tensors. torch's own gradient converts a sparse matrix on every call."""
 times: Callable[..., Tensor] = _Times.apply
 stack: Callable[[Tensor, Tensor], Tensor] = _Stack.apply
 split: Callable[[Tensor, int], tuple[Tensor, Tensor]] = _Split.apply

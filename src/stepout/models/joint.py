@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 import torch
 from scipy.sparse import csr_array
-from torch import Tensor
+from torch import Tensor, nn
 
 from stepout.arrays import Ints
 from stepout.config import JointSettings
@@ -24,6 +24,7 @@ class Joint(Model):
     batches_of_pairs = True
     negatives_by_popularity = True
     ladders: ClassVar = {"temperature": (0.1, 0.13, 0.17, 0.21, 0.26, 0.33, 0.42, 0.55, 0.7)}
+    edge_positions: Tensor
 
     def __init__(
         self, network: Network, settings: JointSettings, seed: int, backend: Backend
@@ -45,10 +46,11 @@ class Joint(Model):
             (np.arange(1.0, train.nnz + 1), train.indices, train.indptr), train.shape
         )
         graph = adjacency(-network.links, positions)
-        self.edge_positions = graph.data.clip(0).astype(np.int32)
+        self.edge_positions = nn.Buffer(torch.from_numpy(graph.data.clip(0).astype(np.int32)))
         weights, rows = np.where(graph.data < 0, settings.link_weight, 1), entry_rows(graph)
         degrees = np.bincount(rows, weights)
-        self.graph = with_values(graph, weights / np.sqrt(degrees[rows] * degrees[graph.indices]))
+        normalised = weights / np.sqrt(degrees[rows] * degrees[graph.indices])
+        self.graph = Matrix(with_values(graph, normalised), backend)
         self._start_smooth()
 
     @torch.no_grad()
@@ -56,7 +58,7 @@ class Joint(Model):
         """Subspace iteration turns the random vectors towards the leading eigenvectors."""
         x = torch.cat([self.users.free, self.items.free]).numpy()
         for _ in range(_START_ROUNDS):
-            x = gather(self.graph, x, x)
+            x = gather(self.graph.csr, x, x)
             gram = cross(x, x)
             ridge = 1e-4 * gram.diagonal().mean() * np.eye(len(gram))
             x = times(x, np.linalg.inv(np.linalg.cholesky(gram + ridge)).T)
@@ -66,15 +68,14 @@ class Joint(Model):
         self.items.free.copy_(start[self.network.n_users :])
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
-        u, v = self._directions(Matrix(self.graph, self.backend))
+        u, v = self._directions()
         return self.backend.rows(u, users) / self.temperature, v
 
     def loss(self, batch: Batch) -> Tensor:
         """The batch's own interactions are masked out of the graph, as unseen ones will be."""
-        kept = np.ones(self.network.interactions.nnz + 1, np.float32)
-        kept[batch.positions + 1] = 0
-        masked = with_values(self.graph, self.graph.data * kept.take(self.edge_positions))
-        u, v = self._directions(Matrix(masked, self.backend))
+        kept = batch.weights.new_ones(self.network.interactions.nnz + 1)
+        kept.index_fill_(0, self.backend.tensor(batch.positions).long() + 1, 0)
+        u, v = self._directions(kept.index_select(0, self.edge_positions))
         weights = batch.weights
         loss = weights[:, 0] @ self._softmax_loss(batch.pairs.dots(u, v).view_as(weights))
         if self.network.links.nnz and self.settings.link_loss:
@@ -84,10 +85,12 @@ class Joint(Model):
             loss = loss + self.settings.link_loss * self._softmax_loss(cosines).sum()
         return loss
 
-    def _directions(self, graph: Matrix) -> tuple[Tensor, Tensor]:
+    def _directions(self, edge_scales: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Â·E + … + Âᴷ·E, in rows of unit length. Without Â⁰, nobody can be learned by heart."""
         free = self.backend.stack(self.users(), self.items())
-        directions = self.backend.unit_rows(graph.diffuse(free, self.settings.layers))
+        directions = self.backend.unit_rows(
+            self.graph.diffuse(free, self.settings.layers, edge_scales)
+        )
         return self.backend.split(directions, self.network.n_users)
 
     def _softmax_loss(self, cosines: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from stepout.arrays import Floats, Ints, Sparse
-from stepout.data.network import entry_rows, row_sizes
+from stepout.data.network import entry_rows, row_sizes, with_values
 from stepout.kernels.products import gather, scatter, take_rows
 from stepout.kernels.selection import largest_rows
 from stepout.models import autograd
@@ -77,27 +77,41 @@ class Backend:
 
 
 class Matrix:
-    """A constant sparse matrix."""
+    """A constant sparse matrix. It and its transpose go to a device once, when first needed."""
 
     def __init__(self, csr: Sparse, backend: Backend, lasting: bool = False) -> None:
         """A `lasting` one serves many steps, so that a transposed copy pays."""
         self.csr, self.backend, self.lasting = csr, backend, lasting
 
     def __getitem__(self, rows: Ints) -> "Matrix":
-        return Matrix(take_rows(self.csr, rows), self.backend)
+        if self.backend.compiled:
+            return Matrix(take_rows(self.csr, rows), self.backend)
+        return _Rows(self, rows)
 
     def __matmul__(self, x: Tensor) -> Tensor:
-        return self._product(x) if self.backend.compiled else _sparse_mm(self._tensor, x)
+        if self.backend.compiled:
+            return self._product(x)
+        return autograd.tensor_linear(
+            partial(_sparse_mm, self._tensor), lambda y: _sparse_mm(self._transposed_tensor, y), x
+        )
 
     def added_to(self, base: Tensor, x: Tensor) -> Tensor:
         """base + self @ x, in one pass."""
         return self._product(x, base) if self.backend.compiled else base + self @ x
 
-    def diffuse(self, x: Tensor, steps: int) -> Tensor:
-        """A·x + … + Aᴷ·x, for a symmetric A. That map is its own transpose."""
+    def diffuse(self, x: Tensor, steps: int, scales: Tensor | None = None) -> Tensor:
+        """A·x + … + Aᴷ·x, for a symmetric A. That map is its own transpose.
+
+        A is this matrix, with each stored entry multiplied by its scale if there are `scales`.
+        """
         if not self.backend.compiled:
-            return _horner(self.__matmul__, self.added_to, steps, x)
-        product = partial(gather, self.csr)
+            indptr, indices, values = self._arrays
+            values = values if scales is None else values * scales
+            times = partial(_sparse_mm, _sparse_tensor(indptr, indices, values, self.csr.shape))
+            on_device = partial(_horner, times, lambda base, y: base + times(y), steps)
+            return autograd.tensor_linear(on_device, on_device, x)
+        csr = self.csr if scales is None else with_values(self.csr, self.csr.data * scales.numpy())
+        product = partial(gather, csr)
         map_ = partial(_horner, product, lambda base, y: product(y, base), steps)
         return autograd.linear(map_, map_, x)
 
@@ -105,9 +119,7 @@ class Matrix:
         """left[row] · right[column] for each stored entry, in stored order."""
         if self.backend.compiled:
             return autograd.dots(self.csr, left, right)
-        rows, columns = (
-            self.backend.tensor(x).long() for x in (entry_rows(self.csr), self.csr.indices)
-        )
+        rows, columns = self._entries
         size = max(1, _NUMBERS_AT_ONCE // left.shape[1])
         if len(rows) <= size:
             return _picked_dots(left, right, rows, columns)
@@ -123,8 +135,8 @@ class Matrix:
         if self.backend.compiled:
             winners = largest_rows(csr.indptr, csr.indices, x.detach().contiguous().numpy())
             return x.gather(0, tensor(winners)) * tensor(row_sizes(csr).clip(max=1))[:, None]
-        rows = tensor(entry_rows(csr)).long()[:, None].expand(-1, x.shape[1])
-        values = self.backend.rows(x, csr.indices)
+        rows, columns = self._entries
+        rows, values = rows[:, None].expand(-1, x.shape[1]), x.index_select(0, columns)
         out = x.new_zeros(csr.shape[0], x.shape[1])
         return out.scatter_reduce(0, rows, values, "amax", include_self=False)
 
@@ -137,14 +149,47 @@ class Matrix:
         return self.csr.T.tocsr()
 
     @cached_property
+    def _arrays(self) -> tuple[Tensor, Tensor, Tensor]:
+        tensor = self.backend.tensor
+        return tensor(self.csr.indptr), tensor(self.csr.indices), tensor(self.csr.data)
+
+    @cached_property
     def _tensor(self) -> Tensor:
-        indptr, indices, data = map(
-            self.backend.tensor, (self.csr.indptr, self.csr.indices, self.csr.data)
-        )
-        with warnings.catch_warnings(action="ignore"):  # torch calls its CSR support beta
-            return torch.sparse_csr_tensor(
-                indptr, indices, data, size=self.csr.shape, check_invariants=False
-            )
+        return _sparse_tensor(*self._arrays, self.csr.shape)
+
+    @cached_property
+    def _transposed_tensor(self) -> Tensor:
+        return Matrix(self._transposed, self.backend)._tensor
+
+    @cached_property
+    def _entries(self) -> tuple[Tensor, Tensor]:
+        """The row and the column of each stored entry."""
+        tensor = self.backend.tensor
+        return tensor(entry_rows(self.csr)).long(), tensor(self.csr.indices).long()
+
+
+class _Rows(Matrix):
+    """Some rows of a matrix, whose results are picked from those of the whole on the device.
+
+    That spares each batch the upload and the transposition of a matrix of its own.
+    """
+
+    def __init__(self, whole: Matrix, rows: Ints) -> None:
+        super().__init__(take_rows(whole.csr, rows), whole.backend)
+        self.whole, self.rows = whole, rows
+
+    def __matmul__(self, x: Tensor) -> Tensor:
+        return self.backend.rows(self.whole @ x, self.rows)
+
+    def largest(self, x: Tensor) -> Tensor:
+        return self.backend.rows(self.whole.largest(x), self.rows)
+
+
+def _sparse_tensor(
+    indptr: Tensor, indices: Tensor, values: Tensor, shape: tuple[int, ...]
+) -> Tensor:
+    with warnings.catch_warnings(action="ignore"):  # torch calls its CSR support beta
+        return torch.sparse_csr_tensor(indptr, indices, values, shape, check_invariants=False)
 
 
 def _picked_dots(left: Tensor, right: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
