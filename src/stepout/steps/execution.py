@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 from stepout.atomic import write_json
 from stepout.config import Settings
-from stepout.errors import SettingsError
 from stepout.folder import Folder
 from stepout.points import Point
-from stepout.progress import say
 
 
 class Effort(NamedTuple):
@@ -24,7 +22,7 @@ def execute(step: str, settings: Settings, folder: Folder, point: Point | None =
     """A step is imported only now, so that none pays for another's libraries."""
     run = import_module(f"{__package__}.{step}").run
     started = perf_counter()
-    effort = _where_it_fits(run, settings, folder, *([point] if point else []))
+    effort = _with_cpu_fallback(run, settings, folder, *([point] if point else []))
     seconds, name = perf_counter() - started, point.name if point else None
     epochs, validating = effort or (None, 0.0)
     rows = [{"step": step, "point": name, "seconds": seconds - validating, "epochs": epochs}]
@@ -33,17 +31,15 @@ def execute(step: str, settings: Settings, folder: Folder, point: Point | None =
     write_json(folder.timing(step, name), rows)
 
 
-def _where_it_fits(
+def _with_cpu_fallback(
     run: Callable[..., Effort | None], settings: Settings, *rest: object
 ) -> Effort | None:
     try:
         return run(settings, *rest)
     except RuntimeError as error:
-        if type(error).__name__ != "OutOfMemoryError":  # torch's, which most steps do not import
+        from stepout.steps.machine import is_gpu_error, leave_gpu
+
+        if not is_gpu_error(settings.device, error):
             raise
-        if settings.device != "auto":
-            raise SettingsError(
-                "The GPU ran out of memory. Use device=auto or device=cpu."
-            ) from error
-    say("The GPU ran out of memory, so this step starts again on the CPU.")
+        leave_gpu(settings.device, error)
     return run(settings.model_copy(update={"device": "cpu"}), *rest)
