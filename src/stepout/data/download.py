@@ -1,5 +1,8 @@
 """Fetching a data set's files by address and checksum."""
 
+import atexit
+import shutil
+import tempfile
 from pathlib import Path
 
 import pooch
@@ -17,7 +20,7 @@ def fetch(url: str, sha256: str) -> Path:
         path = pooch.retrieve(
             url,
             f"sha256:{sha256}",
-            path=pooch.os_cache("stepout"),
+            path=_cache(url),
             downloader=pooch.HTTPDownloader(
                 progressbar=True, chunk_size=2**16, timeout=_TIMEOUT_SECONDS
             ),
@@ -33,3 +36,16 @@ def fetch(url: str, sha256: str) -> Path:
             "Get the data set's files another way, and pass their folder as dataset.path=DIR."
         ) from error
     return Path(path)
+
+
+def _cache(url: str) -> Path:
+    """The user's cache if it has the file or can take it, and otherwise a temporary folder."""
+    folder = Path(pooch.os_cache("stepout"))
+    try:
+        if not (folder / pooch.utils.unique_file_name(url)).exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        folder = Path(tempfile.mkdtemp(prefix="stepout-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit, prange
 
 from stepout.arrays import Floats, Ints, Sparse
+from stepout.kernels.caching import CACHE
 from stepout.kernels.lanes import LANES, any_above, load, store
 from stepout.kernels.layout import empty
 from stepout.kernels.tall import TILE, tile
@@ -13,7 +14,7 @@ _USERS_A_TASK = 256
 _CACHED = 8192
 
 
-@njit(cache=True)
+@njit(cache=CACHE)
 def _replace_worst(
     places: Ints, scores: Floats, user: int, size: int, place: int, score: float
 ) -> None:
@@ -41,7 +42,7 @@ def _has(indices: Ints, low: int, stop: int, item: int) -> bool:
     return bool(low < stop and indices[low] == item)
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def _best(
     users: Floats,
     panels: Floats,

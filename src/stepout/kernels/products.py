@@ -5,6 +5,7 @@ from numba import get_num_threads, njit, prange
 from scipy.sparse import csr_array
 
 from stepout.arrays import Floats, Ints, Sparse
+from stepout.kernels.caching import CACHE
 from stepout.kernels.lanes import LANES, add_product, load, prefetch, spread, store, total
 from stepout.kernels.layout import dense, empty, like
 
@@ -23,7 +24,7 @@ def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
     return found
 
 
-@njit(cache=True)
+@njit(cache=CACHE)
 def _first_row(indptr: Ints, band: int, bands: int) -> int:
     """Of one of several bands of rows that are equally much work."""
     low, high = 0, len(indptr) - 1
@@ -37,7 +38,7 @@ def _first_row(indptr: Ints, band: int, bands: int) -> int:
     return low
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def _gather(
     indptr: Ints, indices: Ints, values: Floats, x: Floats, base: Floats, out: Floats, threads: int
 ) -> None:
@@ -52,7 +53,7 @@ def _gather(
                 store(out, row, at, sums)
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def _scatter(
     indptr: Ints, indices: Ints, values: Floats, x: Floats, out: Floats, threads: int
 ) -> None:
@@ -84,7 +85,7 @@ def _scatter(
             count = 0
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def _dots(
     indptr: Ints, indices: Ints, left: Floats, right: Floats, out: Floats, threads: int
 ) -> None:
@@ -99,7 +100,7 @@ def _dots(
                 out[k] = total(sums)
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def _unit_rows(x: Floats, slopes: Floats, out: Floats) -> None:
     for row in prange(len(x)):
         square = _dot(x, row, x, row)
@@ -113,7 +114,7 @@ def _unit_rows(x: Floats, slopes: Floats, out: Floats) -> None:
             store(out, row, at, sums)
 
 
-@njit(cache=True)
+@njit(cache=CACHE)
 def _take_rows(
     indptr: Ints, indices: Ints, values: Floats, rows: Ints
 ) -> tuple[Floats, Ints, Ints]:

@@ -4,10 +4,11 @@ import numpy as np
 from numba import njit, prange
 
 from stepout.arrays import Floats, Ints
+from stepout.kernels.caching import CACHE
 from stepout.kernels.selection import insert
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def pick(
     indptr: Ints,
     items: Ints,
@@ -38,7 +39,7 @@ def pick(
                 shown[user, slot] = items[best[slot]] if best[slot] >= 0 else -1
 
 
-@njit(cache=True)
+@njit(cache=CACHE)
 def turn_away(shown: Ints, margins: Floats, n_items: int, most: int) -> tuple[Ints, Floats]:
     """Of each item with more than `most` picks, the excess ones of least margin.
 

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit, prange
 
 from stepout.arrays import Ints
+from stepout.kernels.caching import CACHE
 from stepout.kernels.selection import insert
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -26,7 +27,7 @@ def _below(state: np.uint64, bound: int) -> np.uint64:
     return ((_mix(state) >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32)
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def fill_negatives(
     indptr: Ints, indices: Ints, users: Ints, starts: Ints, pool: Ints, seed: np.uint64, out: Ints
 ) -> None:
@@ -57,7 +58,7 @@ def fill_negatives(
                 owned[indices[at]] = False
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def draw_unowned(
     indptr: Ints, indices: Ints, users: Ints, n_items: int, size: int, seed: np.uint64
 ) -> tuple[Ints, Ints]:
@@ -84,7 +85,7 @@ def draw_unowned(
     return starts, drawn
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def most_visited(
     indptr: Ints, indices: Ints, walks: int, length: int, count: int, seed: np.uint64
 ) -> tuple[Ints, Ints]:

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit, prange
 
 from stepout.arrays import Floats, Ints
+from stepout.kernels.caching import CACHE
 
 
 @njit(inline="always")
@@ -16,7 +17,7 @@ def insert(items: Ints, scores: Floats, item: int, score: float) -> None:
     items[at], scores[at] = item, score
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def count_at_least(indptr: Ints, scores: Floats, rival_indptr: Ints, rivals: Floats) -> Ints:
     """For each score, how many of its row's rivals are no lower."""
     counts = np.empty(len(scores), np.int32)
@@ -30,7 +31,7 @@ def count_at_least(indptr: Ints, scores: Floats, rival_indptr: Ints, rivals: Flo
     return counts
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def largest_rows(indptr: Ints, indices: Ints, x: Floats) -> Ints:
     """For each CSR row and each column of x, which of the row's entries has the largest x there."""
     winners = np.zeros((len(indptr) - 1, x.shape[1]), np.int64)

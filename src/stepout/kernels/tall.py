@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit, prange
 
 from stepout.arrays import Floats
+from stepout.kernels.caching import CACHE
 from stepout.kernels.lanes import LANES, add_product, load, spread, store
 from stepout.kernels.layout import dense, empty, like
 
@@ -45,7 +46,7 @@ def _put(out: Floats, row: int, column: int, sums: Any, base: Floats) -> None:
         )
 
 
-@njit(cache=True)
+@njit(cache=CACHE)
 def _times_rows(x: Floats, y: Floats, base: Floats, out: Floats) -> None:
     for row in range(0, len(x), TILE):
         for column in range(0, out.shape[1], LANES):
@@ -56,14 +57,14 @@ def _times_rows(x: Floats, y: Floats, base: Floats, out: Floats) -> None:
             _put(out, row + 3, column, d, base)
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def _times(x: Floats, weights: Floats, base: Floats, out: Floats) -> None:
     for part in prange(_MOST_PARTS):
         start, stop = len(x) * part // _MOST_PARTS, len(x) * (part + 1) // _MOST_PARTS
         _times_rows(x[start:stop], weights, base[start:stop], out[start:stop])
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def _cross(left: Floats, right: Floats, parts: Floats) -> None:
     for part in prange(len(parts)):
         stop, sums = len(left) * (part + 1) // len(parts), parts[part]
@@ -72,7 +73,7 @@ def _cross(left: Floats, right: Floats, parts: Floats) -> None:
             _times_rows(left[start:end].T, right[start:end], sums, sums)
 
 
-@njit(parallel=True, cache=True)
+@njit(parallel=True, cache=CACHE)
 def _stack(top: Floats, bottom: Floats, out: Floats) -> None:
     for row in prange(len(out)):
         source, at = (top, np.int64(row)) if row < len(top) else (bottom, np.int64(row) - len(top))
