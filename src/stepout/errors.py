@@ -1,8 +1,14 @@
 """Failures that a user can mend. The commands print these without a traceback."""
 
+import errno
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from stepout.progress import SPELL_OUT, flush, say
+
+_SIZE_LIMIT = ". The size of a file is limited here, by `ulimit -f` or by the file system."
 
 
 class StepoutError(Exception):
@@ -33,18 +39,38 @@ class RunFolderError(StepoutError):
     """A folder cannot be read or written as a run."""
 
 
+class DamagedFileError(RunFolderError):
+    """A file of a run is not as stepout wrote it."""
+
+    def __init__(self, path: object, problem: str = "is cut off or damaged") -> None:
+        super().__init__(path, problem)
+
+    def __str__(self) -> str:
+        path, problem = self.args
+        return f"{path} {problem}. A rerun into the same folder mends it."
+
+
 class UnknownIdError(StepoutError, LookupError):
     """A user or item is not in the run."""
 
 
 @contextmanager
 def plain_failures() -> Iterator[None]:
-    """Exit with status 2 and one message, for what is no bug: bad input, a full disk."""
+    """Run a command, and exit with status 2 and one message for what is no bug, such as bad input.
+
+    Every entry point runs inside this, which also lets it print in any encoding.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors=SPELL_OUT)
     try:
-        yield
+        try:
+            yield
+        finally:
+            flush()
     except (StepoutError, OSError) as error:
-        print(f"stepout: {error}", file=sys.stderr)
+        too_large = isinstance(error, OSError) and error.errno == errno.EFBIG
+        say(f"stepout: {error}{_SIZE_LIMIT if too_large else ''}")
         sys.exit(2)
     except KeyboardInterrupt:
-        print("stepout: stopped. The same command goes on from here.", file=sys.stderr)
+        say("stepout: stopped. The same command goes on from here.")
         sys.exit(130)

@@ -1,35 +1,101 @@
-"""Progress bars and remarks, on standard error."""
+"""Printing results, remarks and progress bars, in any encoding and whether or not anyone reads."""
 
+import codecs
+import errno
 import io
+import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from operator import length_hint
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO, TypeVar, cast
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
 _LONG_FILE = 2**22
 _T = TypeVar("_T")
+_SPELLINGS = str.maketrans({"λ": "lambda", "₁": "1", "α": "alpha", "τ": "tau", "−": "-", "→": "->"})
+# Windows reports a pipe without a reader as an invalid argument.
+_NO_READER = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
+SPELL_OUT = "stepout.spell_out"
+"""The name of the error handler that writes λ₁ as lambda1 where an encoding lacks it."""
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    spelled = error.object[error.start : error.end].translate(_SPELLINGS)
+    return spelled.encode("ascii", "backslashreplace").decode(), error.end
+
+
+codecs.register_error(SPELL_OUT, _spell_out)
 
 
 def say(remark: str) -> None:
-    print(remark, file=sys.stderr, flush=True)
+    """Print a remark on standard error. A failure to print it stops no work."""
+    _Remarks().write(f"{remark}\n")
+
+
+def show(result: str | bytes) -> None:
+    """Print text as a line, or bytes as they are, on standard output."""
+    _write(sys.stdout, f"{result}\n" if isinstance(result, str) else result)
+
+
+def flush() -> None:
+    """Send what libraries have printed, so that Python does not fail on it as it exits."""
+    _Remarks().write("")
+    _write(sys.stdout, "")
+
+
+def _write(stream: TextIO | None, content: str | bytes) -> None:
+    """Write and flush. A reader that has left, as `head` does, is no failure."""
+    if stream is None:
+        return
+    try:
+        if isinstance(content, str):
+            encoding = getattr(stream, "encoding", None) or "utf-8"
+            stream.write(content.encode(encoding, SPELL_OUT).decode(encoding))
+        else:
+            rest = memoryview(content)
+            while rest:  # an unbuffered stream may take only a part
+                rest = rest[stream.buffer.write(rest) :]
+        stream.flush()
+    except OSError as error:
+        # What is left in the stream's buffer would fail again at every later flush.
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+        if error.errno not in (errno.EPIPE, _NO_READER):
+            raise
+
+
+class _Remarks:
+    """Standard error, as a file whose writes never fail."""
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            _write(sys.stderr, text)
+
+    def flush(self) -> None:
+        """Do nothing, for each write is flushed."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.stderr, name)
 
 
 def progress(title: str, total: int, unit: str) -> "tqdm[NoReturn]":
     """Short steps show no bar. Without a terminal, it is redrawn rarely, to keep logs short."""
     from tqdm import tqdm
 
-    terminal = sys.stderr.isatty()
+    terminal = sys.stderr is not None and sys.stderr.isatty()
     return tqdm(
         desc=title,
         total=total,
         unit=unit,
         unit_scale=total >= 10_000,
         leave=False,
+        file=cast(TextIO, _Remarks()),
+        dynamic_ncols=terminal,
         delay=0.3 if terminal else 2,
         mininterval=0.1 if terminal else 2,
     )

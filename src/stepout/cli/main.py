@@ -1,8 +1,6 @@
 """Parsing the command line. Each command imports what it needs when it runs."""
 
 import argparse
-import io
-import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -112,21 +110,18 @@ def _with_ids_attached(words: list[str]) -> list[str]:
     return attached
 
 
-def main(words: list[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # λ₁, where the locale lacks it
+def _parsed(words: list[str]) -> argparse.Namespace:
     parser = _parser()
-    args, extra = parser.parse_known_args(
-        _with_ids_attached(sys.argv[1:] if words is None else words)
-    )
+    args, extra = parser.parse_known_args(_with_ids_attached(words))
     # Settings may stand on both sides of an option.
     if extra and ("settings" not in args or any(word.startswith("-") for word in extra)):
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
     if extra:
         args.settings += extra
+    return args
+
+
+def main(words: list[str] | None = None) -> None:
     with plain_failures():
-        try:
-            getattr(import_module("stepout.cli.commands"), args.command)(args)
-            sys.stdout.flush()
-        except BrokenPipeError:  # as in `| head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        args = _parsed(sys.argv[1:] if words is None else words)
+        getattr(import_module("stepout.cli.commands"), args.command)(args)
