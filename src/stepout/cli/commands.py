@@ -2,9 +2,10 @@
 
 import io
 import json
-import sys
 from argparse import Namespace
 from pathlib import Path
+
+from stepout.progress import show
 
 _TABLES = ("interactions", "links", "items", "valid", "test", "exclude", "candidates")
 
@@ -16,8 +17,8 @@ def run(args: Namespace) -> None:
     tables = {role: getattr(args, role, None) for role in _TABLES}
     result = start(tables, args.out, getattr(args, "like", None), args.settings)
     lists = "recommendations.csv" if result.summary["chosen"] else "lists/"
-    print(f"\n{closing(result.front, result.summary)}")
-    print(f"\nIn {args.out}: report.html, {lists}, front.csv, pareto.png and summary.json.")
+    show(f"\n{closing(result.front, result.summary)}")
+    show(f"\nIn {args.out}: report.html, {lists}, front.csv, pareto.png and summary.json.")
 
 
 rerank = run
@@ -29,7 +30,7 @@ def recommend(args: Namespace) -> None:
 
     text = io.BytesIO()
     write_csv(load(args.run).recommend(args.user, args.n, args.point), text)
-    sys.stdout.buffer.write(text.getbuffer())
+    show(text.getvalue())
 
 
 def audit(args: Namespace) -> None:
@@ -46,25 +47,21 @@ def audit(args: Namespace) -> None:
     )
     rows = {row.pop("point"): row for row in table.to_dicts()}
     if args.json:
-        print(json.dumps(rows.pop("lists") | rows, indent=2))
+        show(json.dumps(rows.pop("lists") | rows, indent=2))
         return
     names = [name for name, value in rows["lists"].items() if value is not None]
     cells = [[name, *(f"{row[name]:.4g}" for row in rows.values()), ""] for name in names]
-    print("\n".join(aligned([["", *rows, ""], *cells])))
+    show("\n".join(aligned([["", *rows, ""], *cells])))
 
 
 def graph(args: Namespace) -> None:
+    from stepout.api.frames import as_paths
     from stepout.study.command import printed, study_file
 
-    found = study_file(
-        args.edges,
-        args.add,
-        args.recompute,
-        args.tau if args.sis else None,
-        args.out,
-        args.settings,
-    )
-    print(json.dumps(found, indent=2) if args.json else printed(found))
+    with as_paths({"edges": args.edges}) as paths:
+        tau = args.tau if args.sis else None
+        found = study_file(paths["edges"], args.add, args.recompute, tau, args.out, args.settings)
+    show(json.dumps(found, indent=2) if args.json else printed(found))
 
 
 def ui(args: Namespace) -> None:
