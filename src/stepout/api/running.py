@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from stepout.api.frames import Source, as_paths
-from stepout.api.results import Run, load
+from stepout.api.results import Run, load, with_comparison
 from stepout.api.settings import settings_for
 from stepout.compose import as_override, flattened
+from stepout.errors import DamagedFileError, RunFolderError
 from stepout.folder import Folder
+from stepout.paths import expanded
 from stepout.progress import say
 from stepout.steps import track
 from stepout.steps.runner import run_steps
@@ -81,9 +84,20 @@ def start(
     like: str | PathLike[str] | None,
     overrides: list[str],
 ) -> Run:
-    out, last = out.expanduser(), None if like is None else load(like)
-    with as_paths(tables) as paths:
-        settings = settings_for(paths, overrides, last)
-        run_steps(settings, out, Folder(last.path) if last else None)
+    out = expanded(out)
+    with as_paths(tables) as paths, TemporaryDirectory(prefix="stepout-") as scratch:
+        if like is None:
+            settings, compared = settings_for(paths, overrides, None), None
+        else:
+            # The last run may be replaced before this one ends and is compared with it.
+            compared = Folder(Path(scratch))
+            try:
+                last = load(like)
+                settings = with_comparison(
+                    last, compared.root, lambda: settings_for(paths, overrides, last)
+                )
+            except DamagedFileError as error:
+                raise RunFolderError(f"{error} Until then, --like cannot follow it.") from error
+        run_steps(settings, out, compared)
     track.run(settings, Folder(out), home=Path())
     return load(out)

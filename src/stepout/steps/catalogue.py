@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from stepout.arrays import Ints
+from stepout.atomic import opened
 from stepout.data.vocabulary import Vocabulary
 from stepout.folder import Folder
 
@@ -14,7 +15,11 @@ if TYPE_CHECKING:
 
 
 def scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+    """Scan a table of a run. It is opened once, so a rerun cannot swap it in mid-query."""
+    with opened(path) as file:
+        table = pl.scan_parquet(file, hive_partitioning=False)
+        table.collect_schema()  # reads the footer, which a cut-off file lacks
+    return table
 
 
 def closed_items(folder: Folder) -> Ints:

@@ -13,6 +13,15 @@ from stepout.folder import Folder
 
 def run(settings: Settings, folder: Folder) -> None:
     _require_the_means(settings)
+    given = input_files(settings)
+    found = {key: _digest(key, path) for key, path in given.items()}
+    features = {key: found.pop(key) for key in given if key.startswith("features.")}
+    write_json(folder.inputs, found)
+    write_json(folder.feature_inputs, features)
+
+
+def input_files(settings: Settings) -> dict[str, Path]:
+    """Return the user's files that a run reads, by their setting or their name in the data set."""
     dataset = settings.dataset
     given = {key: path for key, path in settings.paths().items() if key != "dataset.path"}
     if dataset.path is not None and dataset.path.is_dir():
@@ -22,10 +31,7 @@ def run(settings: Settings, folder: Folder) -> None:
         given |= {name: dataset.path / name for name in present}
     elif dataset.path is not None:
         given["dataset.path"] = dataset.path
-    found = {key: _digest(key, path) for key, path in given.items()}
-    features = {key: found.pop(key) for key in given if key.startswith("features.")}
-    write_json(folder.inputs, found)
-    write_json(folder.feature_inputs, features)
+    return given
 
 
 def _require_the_means(settings: Settings) -> None:
@@ -40,6 +46,11 @@ def _require_the_means(settings: Settings) -> None:
 
 
 def _digest(key: str, path: Path) -> str:
+    if path.is_fifo():
+        raise InputError(
+            f"{path} is a pipe, and the setting {key} needs a file that can be read again. "
+            "Save it as a file first."
+        )
     if not path.is_file():
         problem = "is not a regular file" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem} ({key}).")

@@ -2,6 +2,7 @@
 
 import csv
 
+from stepout import digests
 from stepout.atomic import read_json, replacing
 from stepout.config import Settings
 from stepout.folder import Folder
@@ -19,4 +20,6 @@ def run(settings: Settings, folder: Folder, steps: list[Step]) -> None:
         for step in steps:
             for row in read_json(step.timing):
                 writer.writerow(row | {"seconds": round(row["seconds"], 3)})
-    write_manifest(folder, settings.values())
+    results = (path for step in steps for path in step.results if path.is_file())
+    files = {path.relative_to(folder.root).as_posix(): digests.of_file(path) for path in results}
+    write_manifest(folder, settings.values(), files)

@@ -1,12 +1,15 @@
 """Which steps a folder holds the results of, and from which code, settings and inputs."""
 
 import shutil
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from stepout import digests
 from stepout.atomic import copy, read_json, write_json
 from stepout.config import Settings
+from stepout.errors import DamagedFileError
 from stepout.folder import Folder
 from stepout.steps.plan import Step
 
@@ -16,7 +19,7 @@ _MISSING = "missing"
 class Ledger:
     def __init__(self, folder: Folder) -> None:
         self.root, self.path = folder.root, folder.ledger
-        self.entries = read_json(self.path) if self.path.exists() else {}
+        self.entries = _entries(self.path)
         self._digests: dict[Path, str] = {}
 
     def key(self, step: Step, settings: Settings) -> str:
@@ -33,37 +36,36 @@ class Ledger:
     def copy_to(self, root: Path, step: Step) -> None:
         """Put the results of a step that is held into another folder."""
         for name in self.entries[step.label]["files"]:
-            if (self.root / name).is_dir():
-                shutil.copytree(self.root / name, root / name)
-            elif (self.root / name).exists():
+            if (self.root / name).exists():
                 copy(self.root / name, root / name)
 
-    def top_names(self) -> set[str]:
-        """Of the results that lie in the folder itself, and of the folders that hold the others."""
+    def written(self) -> set[Path]:
+        """Return the paths that the recorded steps wrote, within the folder."""
         files = (pair for entry in self.entries.values() for pair in entry["files"].items())
-        return {name.partition("/")[0] for name, digest in files if digest != _MISSING}
+        return {Path(name) for name, digest in files if digest != _MISSING}
 
     def discard(self, step: Step) -> None:
         for path in step.writes:
-            self._digests.pop(path, None)
+            for known in (path, *files_in(path)):
+                self._digests.pop(known, None)
             if path.is_dir():
                 shutil.rmtree(path)
             else:
                 path.unlink(missing_ok=True)
 
     def record(self, step: Step, key: str) -> None:
-        files = {path.relative_to(self.root).as_posix(): self._digest(path) for path in step.writes}
+        """Record each file by its name, for a user may add others to a folder that it wrote."""
+        paths = (file for path in step.writes for file in files_in(path) or [path])
+        files = {path.relative_to(self.root).as_posix(): self._digest(path) for path in paths}
         self.entries[step.label] = {"key": key, "files": files}
         write_json(self.path, self.entries)
 
-    def keep_only(self, steps: list[Step]) -> None:
-        """Remove what a killed run left: scratch files, and points that are no longer wanted."""
+    def keep_only(self, steps: list[Step], others: Collection[Path]) -> None:
+        """Remove what a killed run left: all but the results of `steps`, and the files `others`."""
         self.entries = {step.label: self.entries[step.label] for step in steps}
         write_json(self.path, self.entries)
-        wanted = {path for step in steps for path in step.writes}
-        of_points = {path.parent for step in steps if step.point for path in step.writes}
-        unwanted = {path for parent in of_points for path in parent.iterdir()} - wanted
-        for path in unwanted.union(self.root.rglob(".partial-*")):
+        wanted = {self.root / name for name in self.written()}
+        for path in set(files_in(self.root)) - wanted - {self.path, *others}:
             path.unlink()
 
     @cached_property
@@ -75,3 +77,17 @@ class Ledger:
             of = digests.of_tree if path.is_dir() else digests.of_file
             self._digests[path] = of(path) if path.exists() else _MISSING
         return self._digests[path]
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(filter(Path.is_file, folder.rglob("*")))
+
+
+def _entries(path: Path) -> dict[str, Any]:
+    """Read a ledger. One that is missing or damaged holds no step, so each is done again."""
+    try:
+        entries: dict[str, Any] = read_json(path)
+        names = [Path(name) for entry in entries.values() for name, _ in entry["files"].items()]
+    except (FileNotFoundError, DamagedFileError, AttributeError, KeyError, TypeError):
+        return {}
+    return {} if any(name.anchor or ".." in name.parts for name in names) else entries

@@ -11,7 +11,8 @@ from stepout.staging import retire, staged
 from stepout.steps import check, finish
 from stepout.steps.changes import changes
 from stepout.steps.execution import execute
-from stepout.steps.ledger import Ledger
+from stepout.steps.ledger import Ledger, files_in
+from stepout.steps.ownership import Ownership
 from stepout.steps.plan import Step, plan
 
 
@@ -28,6 +29,8 @@ def run_steps(
             require_cluster(settings)
         steps = [step for step in plan(settings, work) if step.name not in without]
         ledger, earlier = Ledger(work), Ledger(Folder(out))
+        ownership = Ownership(Folder(out), settings)
+        ownership.require_room(root, [path for step in steps for path in step.writes])
         for _, alike in groupby(steps, lambda step: step.name):
             missing = {}
             for step in alike:
@@ -42,12 +45,14 @@ def run_steps(
                     missing[step] = key
             for step in _executed(list(missing), settings, work):
                 ledger.record(step, missing[step])
-        ledger.keep_only(steps)
-        for name in earlier.top_names() - ledger.top_names():
-            retire(root, name)
+        ledger.keep_only(steps, others=[work.inputs, work.feature_inputs])
         if like is not None:
             write_json(work.summary, read_json(work.summary) | {"changes": changes(like, work)})
         finish.run(settings, work, steps)
+        ownership.require_room(root, files_in(root))
+        for name in ownership.removable():
+            if not (root / name).exists():
+                retire(root, name)
 
 
 def _executed(steps: list[Step], settings: Settings, folder: Folder) -> Iterator[Step]:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from stepout.arrays import Sparse
-from stepout.atomic import replacing
+from stepout.atomic import opened, replacing
 from stepout.data.network import Network, union
 from stepout.folder import Folder
 from stepout.graph.base import BaseGraph
@@ -26,7 +26,7 @@ def save_arrays(path: Path, **arrays: Any) -> None:
 
 
 def load_arrays(path: Path) -> dict[str, Any]:
-    with np.load(path) as arrays:
+    with opened(path) as file, np.load(file) as arrays:
         return dict(arrays)
 
 
@@ -36,7 +36,8 @@ def save_matrix(path: Path, matrix: Sparse) -> None:
 
 
 def load_matrix(path: Path) -> Sparse:
-    return sparse.csr_array(sparse.load_npz(path))
+    with opened(path) as file:
+        return sparse.csr_array(sparse.load_npz(file))
 
 
 def save_vectors(path: Path, vectors: Vectors) -> None:
@@ -49,13 +50,13 @@ def load_vectors(path: Path) -> Vectors:
 
 def load_reranked(folder: Folder, point: Point, part: str) -> Lists:
     """A re-ranked point's evaluated "lists", or its "valid" ones."""
-    with np.load(folder.reranked(point.beneath.name)) as arrays:
+    with opened(folder.reranked(point.beneath.name)) as file, np.load(file) as arrays:
         return Lists(*(arrays[f"{point.step} {part} {field.name}"] for field in fields(Lists)))
 
 
 def load_rerank_terms(folder: Folder, point: Point) -> dict[str, Any]:
     """A re-ranked point's `strength`, `cost` and `cap`."""
-    with np.load(folder.reranked(point.beneath.name)) as arrays:
+    with opened(folder.reranked(point.beneath.name)) as file, np.load(file) as arrays:
         own = {name: arrays[f"{point.step} {name}"] for name in ("strength", "cost")}
         return own | {"cap": arrays["cap"]}
 
