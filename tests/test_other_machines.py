@@ -24,7 +24,7 @@ def python(*words, **environment):
 def test_a_read_only_install_without_a_home_loads_every_step_and_serves(demo_run):
     """Files stand where the caches' folders would be, since root can write to any folder.
 
-    A whole run would spend a minute on compiling its loops.
+    A whole run would have to compile every loop.
     """
     shutil.copytree(ROOT / "src/stepout", "stepout", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree(ROOT / "conf", "stepout/conf")
@@ -36,12 +36,12 @@ for package in (stepout.kernels, stepout.steps):
     for module in pkgutil.iter_modules(package.__path__, package.__name__ + "."):
         importlib.import_module(module.name)
 assert not stepout.kernels.caching.CACHE and "matplotlib" in sys.modules
-print(*stepout.load(sys.argv[1]).recommend([sys.argv[2]], n=30)["item"])
+print(*stepout.load(sys.argv[1]).recommend([sys.argv[2]], point="diffnet_plain")["item"])
 """
     user, home = demo_run.recommend(n=1)["user"][0], str(Path("home").absolute())
     folders = ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR", "NUMBA_CACHE_DIR")
     out, _ = python("-c", script, demo_run.path, user, **dict.fromkeys(folders, home))
-    assert out.split() == demo_run.recommend([user], n=30)["item"].to_list()
+    assert out.split() == demo_run.recommend([user], point="diffnet_plain")["item"].to_list()
 
 
 def test_a_download_needs_no_writable_cache(monkeypatch):
