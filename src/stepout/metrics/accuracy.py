@@ -53,6 +53,7 @@ class Contest(NamedTuple):
 def contests(
     held_out: Sparse, owned: Sparse, size: int, rng: np.random.Generator
 ) -> Iterator[Contest]:
+    size = min(size, held_out.shape[1])
     everyone, seed = users_with_items(held_out), kernel_seed(rng)
     for users in np.array_split(everyone, -(-len(everyone) * size // _DRAWS_AT_ONCE)):
         own = held_out[users]
