@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from stepout.api.results import Run
+from stepout.atomic import read_json
 from stepout.compose import composed, flattened
 from stepout.config import Settings, checked
 from stepout.errors import SettingsError
+from stepout.folder import Folder
 from stepout.points import all_points
 from stepout.report import front
 
@@ -60,6 +62,9 @@ def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
         if key not in _PATHS | _OF_THE_SOURCE and not key.startswith(_OF_THE_MACHINE)
     }
     narrowed: dict[str, Any] = {"alpha": point.alpha, "sweep": [], "only": point.name, "repeats": 1}
+    if point.rerank is None:
+        # The default cap comes from the re-ranked model, which this run does not train.
+        narrowed["rerank.cap"] = read_json(Folder(last.path).serving)["cap"]
     return composed([*groups, *overrides], beneath=kept | narrowed | {"choose.point": None})
 
 
