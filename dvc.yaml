@@ -33,6 +33,8 @@ stages:
       - src/stepout/data/tables
       - src/stepout/data/raw.py
       - src/stepout/data/clean.py
+      - src/stepout/data/likes.py
+      - src/stepout/data/known.py
       - src/stepout/data/matching.py
       - src/stepout/data/vocabulary.py
       - src/stepout/data/texts.py
@@ -44,6 +46,7 @@ stages:
       - runs/${dataset.name}/clean/users.parquet
       - runs/${dataset.name}/clean/items.parquet
       - runs/${dataset.name}/clean/interactions.parquet
+      - runs/${dataset.name}/clean/history.parquet
       - runs/${dataset.name}/clean/texts.parquet
       - runs/${dataset.name}/clean/links.npz
       - runs/${dataset.name}/clean/dislikes.npz
@@ -62,8 +65,10 @@ stages:
       - src/stepout/steps/catalogue.py
       - src/stepout/data/vocabulary.py
       - src/stepout/data/split.py
+      - src/stepout/data/known.py
       - src/stepout/seeds.py
-      - runs/${dataset.name}/clean/interactions.parquet
+      - runs/${dataset.name}/clean/history.parquet
+      - runs/${dataset.name}/clean/candidates.npz
       - runs/${dataset.name}/clean/links.npz
       - runs/${dataset.name}/clean/facts.json
     params: [split]
@@ -71,6 +76,9 @@ stages:
       - runs/${dataset.name}/split/train.npz
       - runs/${dataset.name}/split/valid.npz
       - runs/${dataset.name}/split/test.npz
+      - runs/${dataset.name}/split/train_dislikes.npz
+      - runs/${dataset.name}/split/valid_dislikes.npz
+      - runs/${dataset.name}/split/known.npz
       - runs/${dataset.name}/split/facts.json
       - runs/${dataset.name}/timings/split.json
 
@@ -84,6 +92,8 @@ stages:
       - src/stepout/data/feature_files.py
       - src/stepout/steps/store.py
       - src/stepout/data/network.py
+      - src/stepout/data/known.py
+      - src/stepout/steps/known.py
       - src/stepout/steps/catalogue.py
       - src/stepout/data/vocabulary.py
       - src/stepout/seeds.py
@@ -92,6 +102,7 @@ stages:
       - runs/${dataset.name}/clean/items.parquet
       - runs/${dataset.name}/clean/texts.parquet
       - runs/${dataset.name}/split/train.npz
+      - runs/${dataset.name}/split/known.npz
     params: [features]
     outs:
       - runs/${dataset.name}/features.npz
@@ -105,12 +116,15 @@ stages:
       - src/stepout/steps/eigenvector.py
       - src/stepout/steps/store.py
       - src/stepout/data/network.py
+      - src/stepout/data/known.py
+      - src/stepout/steps/known.py
       - src/stepout/graph/analysis.py
       - src/stepout/graph/base.py
       - src/stepout/graph/spectrum.py
       - src/stepout/graph/communities.py
       - runs/${dataset.name}/clean/links.npz
       - runs/${dataset.name}/split/train.npz
+      - runs/${dataset.name}/split/known.npz
     outs:
       - runs/${dataset.name}/graph/eigenvector.npz
       - runs/${dataset.name}/graph/communities.npz
@@ -125,6 +139,8 @@ stages:
         - src/stepout/steps/train.py
         - src/stepout/steps/store.py
         - src/stepout/data/network.py
+        - src/stepout/data/known.py
+        - src/stepout/steps/known.py
         - src/stepout/points.py
         - src/stepout/seeds.py
         - src/stepout/kernels
@@ -134,6 +150,7 @@ stages:
         - src/stepout/metrics/uncertainty.py
         - runs/${dataset.name}/clean/links.npz
         - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/known.npz
         - runs/${dataset.name}/split/valid.npz
         - runs/${dataset.name}/features.npz
         - runs/${dataset.name}/graph/eigenvector.npz
@@ -153,6 +170,8 @@ stages:
         - src/stepout/steps/train.py
         - src/stepout/steps/store.py
         - src/stepout/data/network.py
+        - src/stepout/data/known.py
+        - src/stepout/steps/known.py
         - src/stepout/points.py
         - src/stepout/seeds.py
         - src/stepout/kernels
@@ -162,6 +181,7 @@ stages:
         - src/stepout/metrics/uncertainty.py
         - runs/${dataset.name}/clean/links.npz
         - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/known.npz
         - runs/${dataset.name}/split/valid.npz
         - runs/${dataset.name}/features.npz
         - runs/${dataset.name}/graph/eigenvector.npz
@@ -180,6 +200,8 @@ stages:
         - src/stepout/steps/rerank.py
         - src/stepout/steps/store.py
         - src/stepout/data/network.py
+        - src/stepout/data/known.py
+        - src/stepout/steps/known.py
         - src/stepout/steps/scoring.py
         - src/stepout/points.py
         - src/stepout/seeds.py
@@ -192,9 +214,11 @@ stages:
         - src/stepout/graph/reach.py
         - src/stepout/metrics/accuracy.py
         - runs/${dataset.name}/clean/links.npz
-        - runs/${dataset.name}/clean/dislikes.npz
         - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/known.npz
         - runs/${dataset.name}/split/valid.npz
+        - runs/${dataset.name}/split/train_dislikes.npz
+        - runs/${dataset.name}/split/valid_dislikes.npz
         - runs/${dataset.name}/graph/eigenvector.npz
         - runs/${dataset.name}/graph/communities.npz
         - runs/${dataset.name}/models/${item}.npz
@@ -212,6 +236,8 @@ stages:
         - src/stepout/steps/expand.py
         - src/stepout/steps/store.py
         - src/stepout/data/network.py
+        - src/stepout/data/known.py
+        - src/stepout/steps/known.py
         - src/stepout/steps/catalogue.py
         - src/stepout/data/vocabulary.py
         - src/stepout/steps/scoring.py
@@ -228,9 +254,11 @@ stages:
         - runs/${dataset.name}/clean/users.parquet
         - runs/${dataset.name}/clean/items.parquet
         - runs/${dataset.name}/clean/links.npz
-        - runs/${dataset.name}/clean/dislikes.npz
         - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/known.npz
         - runs/${dataset.name}/split/valid.npz
+        - runs/${dataset.name}/split/train_dislikes.npz
+        - runs/${dataset.name}/split/valid_dislikes.npz
         - runs/${dataset.name}/split/test.npz
         - runs/${dataset.name}/graph/eigenvector.npz
         - runs/${dataset.name}/graph/communities.npz
@@ -239,6 +267,7 @@ stages:
       outs:
         - runs/${dataset.name}/lists/${item}.parquet
         - runs/${dataset.name}/metrics/${item}.json
+        - runs/${dataset.name}/metrics/${item}.known.json
         - runs/${dataset.name}/metrics/${item}.npz
         - runs/${dataset.name}/timings/expand-${item}.json
 
@@ -251,6 +280,8 @@ stages:
         - src/stepout/steps/expand.py
         - src/stepout/steps/store.py
         - src/stepout/data/network.py
+        - src/stepout/data/known.py
+        - src/stepout/steps/known.py
         - src/stepout/steps/catalogue.py
         - src/stepout/data/vocabulary.py
         - src/stepout/steps/scoring.py
@@ -267,9 +298,11 @@ stages:
         - runs/${dataset.name}/clean/users.parquet
         - runs/${dataset.name}/clean/items.parquet
         - runs/${dataset.name}/clean/links.npz
-        - runs/${dataset.name}/clean/dislikes.npz
         - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/known.npz
         - runs/${dataset.name}/split/valid.npz
+        - runs/${dataset.name}/split/train_dislikes.npz
+        - runs/${dataset.name}/split/valid_dislikes.npz
         - runs/${dataset.name}/split/test.npz
         - runs/${dataset.name}/graph/eigenvector.npz
         - runs/${dataset.name}/graph/communities.npz
@@ -278,6 +311,7 @@ stages:
       outs:
         - runs/${dataset.name}/lists/${item}.parquet
         - runs/${dataset.name}/metrics/${item}.json
+        - runs/${dataset.name}/metrics/${item}.known.json
         - runs/${dataset.name}/metrics/${item}.npz
         - runs/${dataset.name}/timings/expand-${item}.json
 
@@ -290,6 +324,8 @@ stages:
         - src/stepout/steps/expand.py
         - src/stepout/steps/store.py
         - src/stepout/data/network.py
+        - src/stepout/data/known.py
+        - src/stepout/steps/known.py
         - src/stepout/steps/catalogue.py
         - src/stepout/data/vocabulary.py
         - src/stepout/steps/scoring.py
@@ -306,9 +342,11 @@ stages:
         - runs/${dataset.name}/clean/users.parquet
         - runs/${dataset.name}/clean/items.parquet
         - runs/${dataset.name}/clean/links.npz
-        - runs/${dataset.name}/clean/dislikes.npz
         - runs/${dataset.name}/split/train.npz
+        - runs/${dataset.name}/split/known.npz
         - runs/${dataset.name}/split/valid.npz
+        - runs/${dataset.name}/split/train_dislikes.npz
+        - runs/${dataset.name}/split/valid_dislikes.npz
         - runs/${dataset.name}/split/test.npz
         - runs/${dataset.name}/graph/eigenvector.npz
         - runs/${dataset.name}/graph/communities.npz
@@ -317,6 +355,7 @@ stages:
       outs:
         - runs/${dataset.name}/lists/${item}.parquet
         - runs/${dataset.name}/metrics/${item}.json
+        - runs/${dataset.name}/metrics/${item}.known.json
         - runs/${dataset.name}/metrics/${item}.npz
         - runs/${dataset.name}/timings/expand-${item}.json
 
@@ -413,6 +452,9 @@ stages:
       - src/stepout/data/feature_files.py
       - src/stepout/steps/store.py
       - src/stepout/data/network.py
+      - src/stepout/data/known.py
+      - src/stepout/steps/known.py
+      - src/stepout/steps/interactions.py
       - src/stepout/steps/catalogue.py
       - src/stepout/data/vocabulary.py
       - src/stepout/points.py
@@ -430,6 +472,7 @@ stages:
       - runs/${dataset.name}/clean/items.parquet
       - runs/${dataset.name}/clean/texts.parquet
       - runs/${dataset.name}/clean/links.npz
+      - runs/${dataset.name}/clean/dislikes.npz
       - runs/${dataset.name}/split/train.npz
       - runs/${dataset.name}/split/valid.npz
       - runs/${dataset.name}/split/test.npz
@@ -446,6 +489,9 @@ stages:
       - src/stepout/steps/rerank.py
       - src/stepout/steps/store.py
       - src/stepout/data/network.py
+      - src/stepout/data/known.py
+      - src/stepout/steps/known.py
+      - src/stepout/steps/interactions.py
       - src/stepout/steps/catalogue.py
       - src/stepout/data/vocabulary.py
       - src/stepout/steps/scoring.py

@@ -15,6 +15,7 @@ class Folder:
         self.users = root / "clean/users.parquet"
         self.items = root / "clean/items.parquet"
         self.interactions = root / "clean/interactions.parquet"
+        self.history = root / "clean/history.parquet"
         self.texts = root / "clean/texts.parquet"
         self.links = root / "clean/links.npz"
         self.dislikes = root / "clean/dislikes.npz"
@@ -25,6 +26,9 @@ class Folder:
         self.train = root / "split/train.npz"
         self.valid = root / "split/valid.npz"
         self.test = root / "split/test.npz"
+        self.train_dislikes = root / "split/train_dislikes.npz"
+        self.valid_dislikes = root / "split/valid_dislikes.npz"
+        self.known = root / "split/known.npz"
         self.split_facts = root / "split/facts.json"
 
         self.features = root / "features.npz"
@@ -59,6 +63,9 @@ class Folder:
 
     def metrics(self, point: str) -> Path:
         return self.root / f"metrics/{point}.json"
+
+    def known_metrics(self, point: str) -> Path:
+        return self.root / f"metrics/{point}.known.json"
 
     def details(self, point: str) -> Path:
         return self.root / f"metrics/{point}.npz"

@@ -47,6 +47,11 @@ def test_audit_prints_json_and_matches_the_baselines_lengths(capsys):
     assert found["random"]["coverage"] <= 3 / 81
 
 
+def test_an_audit_cuts_n_to_the_catalogue():
+    whole, more = (stepout.audit(TRAIN, lists=scored(), test=TEST, n=n) for n in (80, 10**9))
+    assert more.equals(whole)
+
+
 def test_lists_of_other_ids_are_refused():
     with pytest.raises(InputError, match=r"No item id in the lists.*\['7'\]"):
         stepout.audit(TRAIN, lists=pl.DataFrame({"user": ["u1"], "item": [7]}))

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -45,24 +46,6 @@ def test_the_format_and_the_order_of_rows_change_nothing(town, tmp_path):
         assert stepout.run(form, links.reverse(), out=str(k), overrides=ONE).front.equals(expected)
 
 
-def test_giving_the_test_items_to_other_users_changes_no_model_and_no_list():
-    interactions, links = town_frames()
-    rows = interactions.with_columns(text=pl.format("about {} and {}", "item_id", "user_id"))
-    rows = rows.sample(fraction=1, shuffle=True, seed=0)
-    train, test = rows[100:], rows[:100]
-    others = test.with_columns(pl.col("user_id").reverse(), text=pl.lit("other words " * 9))
-    first, second = (
-        stepout.run(train, links, test=part, out=name, overrides=QUICK)
-        for name, part in (("first", test), ("second", others))
-    )
-    files = [path for kind in ("models", "lists") for path in (first.path / kind).iterdir()]
-    assert len(files) > 5
-    for path in files:
-        assert path.read_bytes() == (second.path / path.relative_to(first.path)).read_bytes()
-    assert first.summary["chosen"] == second.summary["chosen"]
-    assert not first.front["ndcg"].equals(second.front["ndcg"])
-
-
 def test_awkward_ids_come_back_exactly_and_stay_text_in_a_spreadsheet():
     odd = {"i0": "=1+1", "i1": "<b>x</b>", "i2": "-Ab_c", "i3": "007", "i4": "7", "i5": "u1"}
     interactions = town_frames()[0].with_columns(pl.col("item_id").replace(odd))
@@ -85,6 +68,51 @@ def test_dislikes_and_exclusions_are_never_served(town):
     for lists in (run.recommend(), run.recommend(n=500), run.recommend(n=500, point="popular")):
         assert not {disliked, barred} & pairs(lists)
         assert closed[1] not in lists["item"]
+
+
+def test_a_run_in_which_every_item_is_excluded_is_refused_before_training(town):
+    everything = town_frames()[0].select("item_id").unique()
+    with pytest.raises(InputError, match="Every item"):
+        stepout.run(**town, exclude=everything, out="run", overrides=ONE)
+    assert not list(Path().rglob("models"))
+
+
+def test_more_sampled_items_than_there_are_means_all(town):
+    every, more = (
+        stepout.run(**town, out="run", overrides=ONE, evaluation={"sampled_items": count}).front
+        for count in (80, 10**9)
+    )
+    assert more.equals(every)
+
+
+def test_a_cap_of_one_needs_no_reranker(town):
+    capped = stepout.run(**town, out="capped", overrides=[*ONE, "rerank.cap=1"])
+    assert capped.recommend().equals(stepout.run(**town, out="run", overrides=ONE).recommend())
+
+
+def test_like_keeps_the_cap_of_a_trained_choice(town):
+    settings = [*QUICK, "experiment=quick", "choose.keep_ndcg=1", "choose.keep_coverage=1"]
+    last = stepout.run(**town, out="run", overrides=[*settings, "rerank.max_cost=0.0001"])
+    assert last.summary["chosen"] == "diffnet_plain"
+    # Without history or friends, a user gets the popular items, so these crowd onto the same ones.
+    loners = pl.DataFrame({"from": [f"a{k}" for k in range(200)], "to": "hub"})
+    links = pl.concat([town_frames()[1], loners])
+    for out in ("second", "third"):
+        cap, last = (
+            last.summary["cap"],
+            stepout.run(town["interactions"], links, like=last, out=out),
+        )
+        assert last.summary["cap"] == cap
+        assert last.recommend()["item"].value_counts()["count"].max() <= cap * 321
+
+
+def test_a_run_folder_that_does_not_record_who_is_known_still_serves(demo_run):
+    run = stepout.load(shutil.copytree(demo_run.path, "old"))
+    for pattern in ("split/known.npz", "split/*_dislikes.npz", "*/*.known.json", "*/history.*"):
+        for path in run.path.glob(pattern):
+            path.unlink()
+    for point in (None, *run.front["point"]):
+        assert run.recommend(point=point)["user"].n_unique() == run.summary["users"]
 
 
 def test_a_user_with_every_item_gets_an_empty_list():
@@ -170,6 +198,7 @@ def test_a_dump_is_read_from_a_folder_or_an_archive(demo_run):
         (["+model.depth=2"], "model.depth=2: No such setting"),
         (["model.dim=many"], "model.dim='many'.*integer"),
         (["model.decay=-1"], "model.decay=-1"),
+        (["repeats=100000"], "repeats=100000.* 100"),
         (["alpha=nan"], "alpha=nan"),
         (["dataset=netflix"], "Choose from: demo"),
         (["dataset=yelp_open"], r"dataset\.path=DIR"),

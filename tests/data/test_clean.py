@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from samples import settings_with
 from stepout.data.clean import clean
+from stepout.data.known import named_by
 from stepout.data.raw import Raw
 from stepout.data.split import split
 from stepout.errors import InputError
@@ -61,17 +62,66 @@ def test_dislikes_are_not_interactions(ratings, min_rating, kept):
     assert data.dropped.get("dislikes", 0) == len(ratings) - len(kept)
 
 
-def test_a_dislike_is_remembered_unless_the_pair_is_also_liked():
-    rows = [("a", "x", 5), ("b", "y", 5), ("a", "y", 1), ("b", "y", 1)]
-    data = cleaned(rows, ["rating"])
-    assert decoded(data, data.dislikes) == {("a", "y")}
+@given(
+    st.lists(st.tuples(IDS, IDS, st.sampled_from([1, 5]), st.none() | st.integers(0, 3))),
+    st.randoms(),
+)
+def test_a_pairs_latest_rating_counts_and_at_one_time_its_dislike(rows, random):
+    rows += [("fan", item, 5, 0) for item in {row[1] for row in rows} | {"x"}]
+    rows += [(user, "x", 5, 0) for user in {row[0] for row in rows}]
+    by_time = sorted(rows, key=lambda row: (-1 if row[3] is None else row[3], -row[2]))
+    latest = {(user, item): stars for user, item, stars, _ in by_time}
+    random.shuffle(rows)
+    data = cleaned(rows, ["rating", "time"], min_rating=3)
+    assert decoded(data, data.interactions) == {pair for pair in latest if latest[pair] == 5}
+    assert decoded(data, data.dislikes) == {pair for pair in latest if latest[pair] == 1}
+    assert len(data.interactions) + sum(data.dropped.values()) == len(rows)
+
+
+@pytest.mark.parametrize(("column", "yes", "no"), [("count", 3, -2), ("liked", True, False)])
+def test_a_negative_count_or_a_disliking_event_is_a_dislike(column, yes, no):
+    rows = [("a", "x", yes, 1), ("b", "y", yes, 1), ("b", "x", yes, 1), ("b", "x", no, 2)]
+    data = cleaned([*rows, ("a", "y", no, 1), ("a", "z", None, 1)], [column, "time"])
+    assert decoded(data, data.dislikes) == {("b", "x"), ("a", "y")}
+    assert decoded(data, data.interactions) == {("a", "x"), ("b", "y"), ("a", "z")}
+    assert data.dropped == {"dislikes": 2, "disliked_later": 1}
+
+
+MOSTLY_ZERO = [("fan", f"i{k}", value) for k, value in enumerate([0, 0, 0, 0, 7, 8, 10])]
+
+
+def test_the_default_scale_never_drops_most_rows():
+    with pytest.raises(InputError, match=r"4 of the 7 .*min_rating=5.*min_rating=0"):
+        cleaned(MOSTLY_ZERO, ["rating"])
+    assert len(cleaned(MOSTLY_ZERO, ["rating"], min_rating=0).interactions) == 7
+    assert len(cleaned(MOSTLY_ZERO, ["rating"], min_rating=5).interactions) == 3
+
+
+def test_a_guessed_count_never_drops_most_rows():
+    raw = Raw(frame(MOSTLY_ZERO, "user", "item", "count"))
+    with pytest.raises(InputError, match=r"4 of the 7 .*dataset\.columns\.count"):
+        clean(raw, None, 0)
+    assert len(clean(raw, None, 0, count_named=True).interactions) == 3
+
+
+@pytest.mark.parametrize(("column", "no"), [("rating", 0), ("count", 0), ("count", -1)])
+def test_a_label_may_be_mostly_no(column, no):
+    rows = [("fan", f"i{k}", 1 if k == 0 else no) for k in range(5)]
+    assert len(cleaned(rows, [column]).interactions) == 1
+
+
+def test_a_test_file_sets_no_scale_and_stops_no_run():
+    train = [("a", "x", 3, "train"), ("a", "y", 5, "train"), ("b", "x", 2, "train")]
+    test = [("c", f"i{k}", 1, "test") for k in range(9)] + [("c", "x", 10, "test")]
+    data = cleaned(train + test, ["rating", "part"])
+    assert decoded(data, data.interactions) == {("a", "x"), ("a", "y"), ("c", "x")}
 
 
 def test_counts_and_trust_must_be_positive():
-    rows = frame([("a", "x", 3), ("a", "y", 0), ("b", "x", -1)], "user", "item", "count")
+    rows = frame([("a", "x", 3), ("a", "y", 0), ("b", "x", 1)], "user", "item", "count")
     links = frame([("a", "b", 1), ("a", "c", -1), ("a", "d", 0)], "source", "target", "trust")
     data = clean(Raw(rows, links), None, 0)
-    assert data.dropped == {"count_not_positive": 2, "trust_not_positive": 2}
+    assert data.dropped == {"count_not_positive": 1, "trust_not_positive": 2}
     assert data.users.ids.to_list() == ["a", "b"]
 
 
@@ -103,13 +153,13 @@ def numbered(count, extra=lambda k: (), columns=()):
 
 
 def parts_of(data, given=(), *overrides):
-    shape = len(data.users), len(data.items)
-    return split(data.interactions, given, shape, settings_with("split.by=auto", *overrides).split)
+    named = named_by(data.link_matrix(), data.matrix(data.candidates))
+    return split(data.history, given, named, settings_with("split.by=auto", *overrides).split)
 
 
 def test_a_random_split_is_8_1_1_disjoint_and_seeded():
     data = cleaned(numbered(200)[0] * 2)
-    train, valid, test, method = parts_of(data)
+    train, valid, test, *_, method = parts_of(data)
     assert (train.nnz, valid.nnz, test.nnz, method) == (160, 20, 20, "at random")
     assert (train + valid + test).max() == 1
     assert (parts_of(data).test != test).nnz == 0
@@ -131,9 +181,31 @@ def test_a_given_test_part_is_kept_less_its_training_pairs():
     rows, columns = numbered(90, lambda k: ("train",), ["part"])
     data = cleaned([*rows, ("u0", "i000", "test"), ("A newcomer", "new", "test")], columns)
     assert data.dropped == {"held_out_but_in_an_earlier_part": 1}
-    assert data.users.ids[-1] == "A newcomer"
-    train, valid, test, _ = parts_of(data, ["test"])
+    train, valid, test, *_, known, _ = parts_of(data, ["test"])
+    assert data.users.ids.filter(~known.users).to_list() == ["A newcomer"]
+    assert data.items.ids.filter(~known.items).to_list() == ["new"]
     assert (train.nnz, valid.nnz, test.nnz) == (80, 10, 1)
+
+
+def test_dislikes_are_split_at_random_without_moving_an_interaction():
+    likes, columns = numbered(200, lambda k: (5,), ["rating"])
+    dislikes = [(f"u{(k + step) % 10}", f"i{k:03}", 1) for k in range(200) for step in range(1, 6)]
+    alone, parts = (
+        parts_of(cleaned(rows, columns, min_rating=3)) for rows in (likes, likes + dislikes)
+    )
+    assert (alone.train != parts.train).nnz == (alone.test != parts.test).nnz == 0
+    assert parts.train_dislikes.nnz == pytest.approx(800, abs=40)
+    assert parts.valid_dislikes.nnz == pytest.approx(100, abs=30)
+
+
+def test_under_a_time_split_a_change_of_mind_belongs_to_its_own_time():
+    rows, columns = numbered(100, lambda k: (5, k), ["rating", "time"])
+    again = [(*rows[k][:2], 1, time) for k, time in ((0, 50), (1, 85), (2, 95))]
+    data = cleaned(rows + again, columns)
+    parts = parts_of(data)
+    assert (len(data.interactions), len(data.dislikes)) == (97, 3)
+    assert sorted(parts.train.indices) == list(range(1, 80))
+    assert (list(parts.train_dislikes.indices), list(parts.valid_dislikes.indices)) == ([0], [1])
 
 
 def test_too_little_data_is_refused_with_the_amount_needed():

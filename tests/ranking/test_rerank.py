@@ -10,7 +10,7 @@ from stepout.graph.reach import steady_state
 from stepout.metrics.dissemination import spread
 from stepout.models.vectors import Vectors
 from stepout.ranking.candidates import Candidates, with_hubs
-from stepout.ranking.cap import ration
+from stepout.ranking.cap import deal_out, ration
 from stepout.ranking.gains import GAINS
 from stepout.ranking.rerank import Reranker
 from stepout.ranking.top_n import top_n
@@ -86,6 +86,20 @@ def test_a_front_rises_with_full_lists_under_the_cap(name, cap):
         assert values[-1] == pytest.approx(point.value, rel=1e-2)
     assert values == sorted(values)
     assert values[-1] > values[0]
+
+
+@given(st.integers(1, 12), st.integers(1, 12), st.integers(1, 4), st.integers(0, 99))
+def test_items_are_dealt_out_best_first_for_as_long_as_they_have_room(users, items, n, seed):
+    rng = np.random.default_rng(seed)
+    barred, room = rng.random((users, items)) < 0.2, rng.integers(users + 1, size=items)
+    lists = deal_out(rng.random(items), room, sparse(barred), np.arange(users), n)
+    shown = lists.matrix(barred.shape).toarray() > 0
+    assert shown.sum() == len(lists.items)
+    assert (shown.sum(axis=0) <= room).all()
+    assert not (shown & barred).any()
+    assert (np.diff(lists.scores)[lists.ranks[1:] > 1] <= 0).all()
+    still_free = ~shown & ~barred & (shown.sum(axis=0) < room)
+    assert ((shown.sum(axis=1) == n) | ~still_free.any(axis=1)).all()
 
 
 def test_points_are_evenly_spaced():

@@ -8,6 +8,7 @@ from stepout.compose import composed
 from stepout.config import checked
 from stepout.data import sources
 from stepout.data.clean import clean
+from stepout.data.known import named_by
 from stepout.data.network import row_sizes, union
 from stepout.data.split import as_given
 from stepout.errors import SettingsError
@@ -17,8 +18,8 @@ from stepout.metrics.scorecard import scorecard
 from stepout.models import baselines
 from stepout.progress import say
 from stepout.ranking.lists import Lists
-from stepout.ranking.top_n import top_n
 from stepout.steps.machine import use_threads
+from stepout.steps.scoring import evaluated, known_first
 
 
 def audit(
@@ -46,21 +47,25 @@ def audit(
     for note in raw.notes:
         say(f"Read {note}")
     use_threads(settings.threads)
-    data = clean(raw, settings.dataset.min_rating, settings.dataset.k_core)
-    train, _, held_out, _ = as_given(data.interactions, raw.held_out, data.shape)
+    dataset = settings.dataset
+    data = clean(raw, dataset.min_rating, dataset.k_core, dataset.columns.count is not None)
+    named = named_by(data.link_matrix(), data.matrix(data.candidates))
+    parts = as_given(data.history, raw.held_out, named)
+    train, held_out, known = parts.train, parts.test, parts.known
     base = base_graph(data.link_matrix(), train)
 
     given = Lists.of(data.candidates)
     given = given if n is None else given.where(given.ranks <= n)
     if owned := given.among(train).sum():
         say(f"Warning: {owned:,} of the {len(given.items):,} entries are items that the user has.")
-    lengths, n = row_sizes(given.matrix(data.shape)), n or int(given.ranks.max())
+    lengths, longest = row_sizes(given.matrix(data.shape)), int(given.ranks.max())
+    n, barred = min(n or longest, len(data.items)), union(train, parts.train_dislikes)
     scored = {"lists": given}
     for name, vectors in (
         ("popular", baselines.popular(train)),
-        ("random", baselines.random(data.shape, settings.seed)),
+        ("random", known_first(baselines.random(data.shape, settings.seed), known)),
     ):
-        full = top_n(vectors, union(train, data.matrix(data.dislikes)), n, np.flatnonzero(lengths))
+        full = evaluated(vectors, known, barred, longest, np.flatnonzero(lengths))
         scored[name] = full.where(full.ranks <= lengths[full.users])
 
     rows = []

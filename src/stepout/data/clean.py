@@ -1,27 +1,25 @@
 """From raw rows to distinct interactions and links over dense ids, counting what is dropped."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from stepout.arrays import Bools, Sparse
+from stepout.data.likes import SIGNALS, is_liked, least_liked, require_most_kept
 from stepout.data.matching import require_shared
 from stepout.data.network import indicator, undirected
 from stepout.data.raw import Raw
 from stepout.data.vocabulary import Vocabulary
 
-_HIGHEST_RATING_SCALE = 10
 _PARTS = pl.Enum(["train", "valid", "test"])
-_OPTIONAL: dict[str, pl.DataType | type] = {
-    "rating": pl.Float64,
-    "count": pl.Float64,
-    "time": pl.Float64,
-    "part": _PARTS,
-}
+_OPTIONAL: dict[str, pl.DataType | type] = {**SIGNALS, "time": pl.Float64, "part": _PARTS}
 _PAIR = ["user", "item"]
 # Rows of a given test file must shape nothing that a model sees.
 _IS_TEST = pl.col("part").eq_missing("test")
+_LIKED = pl.col("liked")
+_IS_LATEST = pl.struct(_PAIR).is_last_distinct()
 
 
 @dataclass(frozen=True)
@@ -32,14 +30,15 @@ class Clean:
     """One per item, null where unknown."""
     described: int
     """How many items the data set names or describes."""
-    interactions: pl.DataFrame
-    """user, item, time, part: distinct pairs, in order. Time and part are null where not given."""
+    history: pl.DataFrame
+    """user, item, time, part, liked: each pair's first row, and each change of mind, in order.
+
+    Time and part are null where not given.
+    """
     links: pl.DataFrame
     """source < target: distinct, in order."""
-    dislikes: pl.DataFrame
-    """user, item."""
     texts: pl.LazyFrame
-    """user, item, text. The user is null for an item's own text."""
+    """user, item, time, text. The user is null for an item's own text."""
     candidates: pl.DataFrame
     """user, item, score: in the order of the users, and then best first."""
     dropped: dict[str, int]
@@ -47,6 +46,16 @@ class Clean:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.users), len(self.items)
+
+    @cached_property
+    def interactions(self) -> pl.DataFrame:
+        """user, item, time, part: the pairs whose latest row is a like."""
+        return self.history.filter(_IS_LATEST, "liked").drop("liked")
+
+    @cached_property
+    def dislikes(self) -> pl.DataFrame:
+        """user, item: the pairs whose latest row is a dislike."""
+        return self.history.filter(_IS_LATEST, ~_LIKED).select(_PAIR)
 
     def matrix(self, pairs: pl.DataFrame) -> Sparse:
         return indicator(pairs["user"].to_numpy(), pairs["item"].to_numpy(), self.shape)
@@ -57,23 +66,25 @@ class Clean:
         )
 
 
-def clean(raw: Raw, min_rating: float | None, k_core: int) -> Clean:
+def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = False) -> Clean:
+    """`count_named` tells that the user chose the column of counts, which is then no guess."""
     dropped = dict(raw.dropped)
     rows = _with_columns(raw.interactions, _OPTIONAL).select(*_PAIR, *_OPTIONAL).collect()
-    rows = _keep(rows, _positive("count"), dropped, "count_not_positive")
-    liked = _liked(rows["rating"], min_rating)
-    dislikes = rows.filter(~liked).select(_PAIR)
-    pairs = _distinct_pairs(_keep(rows, liked, dropped, "dislikes"), dropped)
+    signals = rows.select(SIGNALS.keys()).filter(~rows.select(_IS_TEST).to_series())
+    require_most_kept(signals, min_rating, count_named)
+    least, least_in_test = (least_liked(some["rating"], min_rating) for some in (signals, rows))
+    rows = _keep(rows, pl.col("count").ne_missing(0), dropped, "count_not_positive")
+    liked = is_liked(pl.when(_IS_TEST).then(least_in_test).otherwise(least))
+    history = _history(rows.select(*_PAIR, "time", "part", liked=liked), dropped)
     if k_core > 1:
-        pairs = _keep(pairs, pl.lit(pl.Series(_in_core(pairs, k_core))), dropped, "outside_k_core")
-    dislikes = dislikes.join(pairs.filter(~_IS_TEST), on=_PAIR, how="anti")
-    links = _distinct_links(raw, pairs["user"].unique(), dropped)
+        history = _k_core(history, k_core, dropped)
 
-    known = pl.concat([pairs.filter(~_IS_TEST)["user"], links["source"], links["target"]])
-    # Users whom only a given test file names come last, so that they shift nobody's number.
-    listed = _distinct_candidates(raw.candidates, pairs, known, dropped)
-    users = Vocabulary.of(known, then=pl.concat([pairs["user"], listed["user"]]))
-    items = Vocabulary.of(pairs["item"], then=listed["item"])
+    likes, seen = history.filter(_LIKED), history.filter(_LIKED, ~_IS_TEST)
+    links = _distinct_links(raw, seen["user"].unique(), dropped)
+    linked = pl.concat([links["source"], links["target"]])
+    listed = _distinct_candidates(raw.candidates, seen, pl.concat([seen["user"], linked]), dropped)
+    users = Vocabulary.of(pl.concat([likes["user"], linked, listed["user"]]))
+    items = Vocabulary.of(pl.concat([likes["item"], listed["item"]]))
 
     def numbered(frame: pl.LazyFrame) -> pl.LazyFrame:
         return items.encode(users.encode(frame, "user"), "item")
@@ -81,8 +92,11 @@ def clean(raw: Raw, min_rating: float | None, k_core: int) -> Clean:
     ends = users.encode(users.encode(links.lazy(), "source"), "target")
     described = items.encode(raw.items, "item").collect()
     names = described.group_by("item").agg(pl.col("name").min())
-    written = _with_columns(raw.texts, {"rating": pl.Float64}).filter(liked)
-    own_texts = described.lazy().select(pl.lit(None, pl.Int32).alias("user"), "item", "text")
+    in_training = (pl.col("part") == "train").fill_null(True)
+    written = _with_columns(raw.texts, _OPTIONAL).filter(is_liked(least), in_training)
+    own_texts = described.lazy().select(
+        user=pl.lit(None, pl.Int32), item="item", time=pl.lit(None, pl.Float64), text="text"
+    )
     return Clean(
         users=users,
         items=items,
@@ -90,10 +104,9 @@ def clean(raw: Raw, min_rating: float | None, k_core: int) -> Clean:
             names["item"], names["name"]
         ),
         described=len(names),
-        interactions=numbered(pairs.lazy()).sort(_PAIR).collect(),
+        history=numbered(history.lazy()).sort(*_PAIR, "part", "time").collect(),
         links=ends.sort("source", "target").collect(),
-        dislikes=numbered(dislikes.lazy()).unique().sort(_PAIR).collect(),
-        texts=pl.concat([numbered(written.select(*_PAIR, "text")), own_texts]).filter(
+        texts=pl.concat([numbered(written.select(*_PAIR, "time", "text")), own_texts]).filter(
             pl.col("text") != ""
         ),
         candidates=numbered(listed.lazy().with_row_index()).sort("user", "index").collect(),
@@ -124,25 +137,35 @@ def _positive(column: str) -> pl.Expr:
     return (pl.col(column) > 0).fill_null(True)
 
 
-def _liked(ratings: pl.Series, min_rating: float | None) -> pl.Expr:
-    if min_rating is not None:
-        return (pl.col("rating") >= min_rating).fill_null(True)
-    highest = float(ratings.drop_nulls().to_numpy().max(initial=0))
-    least = highest / 2 if highest <= _HIGHEST_RATING_SCALE else 0
-    return (pl.col("rating") >= least).fill_null(True)
+def _history(rows: pl.DataFrame, dropped: dict[str, int]) -> pl.DataFrame:
+    """Keep each pair's first row and each change of mind, and count all but the interactions.
+
+    A row is later if its part is, and else by its time. Where neither tells, the dislike counts.
+    """
+    rows = rows.with_columns(pair=pl.int_range(pl.len())).with_columns(pl.min("pair").over(_PAIR))
+    rows = rows.sort("pair", "part", "time", ~_LIKED)
+    likes = rows.with_columns(stays=_LIKED.last().over("pair")).filter(_LIKED)
+    _count(dropped, "dislikes", len(rows) - len(likes))
+    likes = _keep(likes, pl.col("stays"), dropped, "disliked_later")
+    in_first_part = pl.col("part").eq_missing(pl.col("part").first().over("pair"))
+    likes = _keep(likes, in_first_part, dropped, "held_out_but_in_an_earlier_part")
+    _count(dropped, "repeated_interactions", len(likes) - likes["pair"].n_unique())
+
+    def differs(shift: int, *columns: str) -> pl.Expr:
+        return pl.any_horizontal(pl.col(c).ne_missing(pl.col(c).shift(shift)) for c in columns)
+
+    last_of_its_time = rows.filter(differs(-1, "pair", "part", "time"))
+    return last_of_its_time.filter(differs(1, "pair", "liked")).drop("pair")
 
 
-def _distinct_pairs(rows: pl.DataFrame, dropped: dict[str, int]) -> pl.DataFrame:
-    """A repeated pair keeps its first time, and the first of the parts that hold it."""
-    pairs = rows.group_by(_PAIR).agg(
-        pl.col("time").min(),
-        pl.col("part").min(),
-        leaked=(pl.col("part") != pl.col("part").min()).sum(),
-    )
-    leaked = int(pairs["leaked"].sum())
-    _count(dropped, "held_out_but_in_an_earlier_part", leaked)
-    _count(dropped, "repeated_interactions", len(rows) - len(pairs) - leaked)
-    return pairs.drop("leaked")
+def _k_core(history: pl.DataFrame, k: int, dropped: dict[str, int]) -> pl.DataFrame:
+    """A pair counts from its first like, so that a later dislike peels off nothing."""
+    pairs = history.filter(_LIKED).unique(_PAIR, keep="first")
+    outside = pairs.filter(~_in_core(pairs, k)).select(*_PAIR, liked=True)
+    kept = history.join(outside, [*_PAIR, "liked"], how="anti", maintain_order="left")
+    before, after = (len(rows.filter(_IS_LATEST, _LIKED)) for rows in (history, kept))
+    _count(dropped, "outside_k_core", before - after)
+    return kept
 
 
 def _in_core(pairs: pl.DataFrame, k: int) -> Bools:

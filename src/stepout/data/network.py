@@ -63,6 +63,11 @@ def union(first: Sparse, *others: Sparse) -> Sparse:
     return first
 
 
+def without(matrix: Sparse, other: Sparse) -> Sparse:
+    """Return the pairs of `matrix` that `other` lacks."""
+    return (matrix > other).astype(np.float32)
+
+
 def row_sizes(matrix: Sparse) -> Ints:
     return np.diff(matrix.indptr)
 

@@ -7,6 +7,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from stepout.arrays import Floats, Sparse
+from stepout.data.known import Known, places
 from stepout.data.network import entry_rows
 from stepout.progress import progress
 
@@ -16,10 +17,13 @@ TEXTS_AT_ONCE = 20_000
 _GRID = 2.0**-20
 
 
-def texts_of(texts: pl.LazyFrame, pairs: Sparse, title: str) -> Iterator[pl.DataFrame]:
+def texts_of(
+    texts: pl.LazyFrame, pairs: Sparse, title: str, known: Known | None = None
+) -> Iterator[pl.DataFrame]:
     """In batches, the texts of these pairs and the items' own, which alone may be read.
 
     Each gets a `place`: that of its pair among the stored ones, or after those, that of its item.
+    With `known`, the pairs and the batches are numbered among the known users and items.
     """
     n_users, n_items = pairs.shape
     stored = entry_rows(pairs).astype(np.int64) * n_items + pairs.indices
@@ -31,14 +35,29 @@ def texts_of(texts: pl.LazyFrame, pairs: Sparse, title: str) -> Iterator[pl.Data
     with progress(title, count, "text") as bar:
         for start in range(0, count, TEXTS_AT_ONCE):
             batch = texts.slice(start, TEXTS_AT_ONCE).collect()
+            size, batch = len(batch), batch if known is None else _known_texts(batch, known)
             keys = batch.select(key).to_series().to_numpy()
             at = np.searchsorted(allowed, keys)
             yield batch.with_columns(place=order[at]).filter(allowed[at] == keys)
-            bar.update(len(batch))
+            bar.update(size)
+
+
+def _known_texts(batch: pl.DataFrame, known: Known) -> pl.DataFrame:
+    """A training pair may be reviewed again later, so the text's own time counts too."""
+    numbered = batch.with_columns(
+        pl.Series(column, places(side)).gather(batch[column])
+        for column, side in (("user", known.users), ("item", known.items))
+    )
+    rules = pl.col("user") >= 0, pl.col("item") >= 0, pl.col("time") <= known.until
+    return numbered.filter(rule.fill_null(True) for rule in rules)
 
 
 def mean_vectors(
-    texts: pl.LazyFrame, pairs: Sparse, words: pl.Series, vectors: Floats
+    texts: pl.LazyFrame,
+    pairs: Sparse,
+    words: pl.Series,
+    vectors: Floats,
+    known: Known | None = None,
 ) -> tuple[Floats, Floats]:
     """Of users and of items. Whoever has none of these words gets zeros."""
     # A last column of ones counts the words.
@@ -48,7 +67,7 @@ def mean_vectors(
         for column, count in zip(("user", "item"), pairs.shape, strict=True)
     }
     vocabulary = pl.Enum(words)
-    for batch in texts_of(texts, pairs, "word vectors, averaging"):
+    for batch in texts_of(texts, pairs, "word vectors, averaging", known):
         sums = _word_counts(batch, vocabulary) @ vectors
         for column, total in totals.items():
             _add_rows(total, batch[column], sums)

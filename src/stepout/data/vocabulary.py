@@ -13,10 +13,9 @@ class Vocabulary:
     """Id k has the number k."""
 
     @classmethod
-    def of(cls, ids: pl.Series, then: pl.Series | None = None) -> "Vocabulary":
-        """Numbered in sorted order, so that the order of a file's rows changes nothing."""
-        groups = [group.unique().sort() for group in (ids, then) if group is not None]
-        return cls(pl.concat(groups).unique(maintain_order=True).alias("id"))
+    def of(cls, ids: pl.Series) -> "Vocabulary":
+        """Numbered in sorted order, so that neither the order of rows nor other ids reorder any."""
+        return cls(ids.unique().sort().alias("id"))
 
     def __len__(self) -> int:
         return len(self.ids)

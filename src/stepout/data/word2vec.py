@@ -8,6 +8,7 @@ import polars as pl
 
 from stepout.arrays import Floats, Sparse
 from stepout.config import FeatureSettings
+from stepout.data.known import Known
 from stepout.data.texts import WORDS, texts_of
 from stepout.progress import progress
 from stepout.seeds import stream
@@ -25,9 +26,11 @@ class WordVectors(NamedTuple):
 NO_WORDS = WordVectors(pl.Series(dtype=pl.String), np.zeros((0, 1), np.float32))
 
 
-def word_vectors(texts: pl.LazyFrame, pairs: Sparse, settings: FeatureSettings) -> WordVectors:
+def word_vectors(
+    texts: pl.LazyFrame, pairs: Sparse, settings: FeatureSettings, known: Known | None = None
+) -> WordVectors:
     """From the texts of these pairs, and the items' own. A rare word gets none."""
-    sample = _sample(texts, pairs, settings)
+    sample = _sample(texts, pairs, settings, known)
     if sample.is_empty():
         return NO_WORDS
     from gensim.models import Word2Vec
@@ -55,11 +58,13 @@ def word_vectors(texts: pl.LazyFrame, pairs: Sparse, settings: FeatureSettings) 
     return WordVectors(pl.Series(model.wv.index_to_key), model.wv.vectors)
 
 
-def _sample(texts: pl.LazyFrame, pairs: Sparse, settings: FeatureSettings) -> pl.DataFrame:
+def _sample(
+    texts: pl.LazyFrame, pairs: Sparse, settings: FeatureSettings, known: Known | None
+) -> pl.DataFrame:
     """About `max_words` words. A text's pair or item decides its draw, and its place does not."""
     draws = stream(settings.seed, "text sample").random(pairs.nnz + pairs.shape[1])
     kept, words = [], 0
-    for batch in texts_of(texts, pairs, "word vectors, sampling"):
+    for batch in texts_of(texts, pairs, "word vectors, sampling", known):
         words += len(batch) + int(batch["text"].str.count_matches(r"\s+").cast(pl.Int64).sum())
         batch = batch.with_columns(draw=draws[batch["place"].to_numpy()])
         # The share that is kept only falls. Each text is copied, or it would pin its whole batch.

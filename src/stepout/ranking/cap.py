@@ -7,6 +7,7 @@ import numpy as np
 
 from stepout.arrays import Floats, Ints, Sparse
 from stepout.kernels.rationing import pick, turn_away
+from stepout.ranking.lists import Lists
 
 _PRICE_ROUNDS = 8
 _NUDGE = 1e-3
@@ -25,6 +26,24 @@ def best_at(pairs: Sparse, utility: Floats, prices: Floats, n: int) -> tuple[Int
     margins = np.empty(picks.shape, np.float32)
     pick(pairs.indptr, pairs.indices, utility, prices, users, picks, shown, margins)
     return picks, shown, margins
+
+
+def deal_out(scores: Floats, room: Ints, barred: Sparse, users: Ints, n: int) -> Lists:
+    """Give `users`, who all score the items alike, their n best that have `room` for one more."""
+    barred_for = barred[users].tocsc()
+    items, sizes = np.full((len(users), n), -1, np.int32), np.zeros(len(users), int)
+    order = np.argsort(-scores, stable=True)
+    for item in order[room[order] > 0]:
+        if not (wanting := sizes < n).any():
+            break
+        wanting[barred_for.indices[barred_for.indptr[item] : barred_for.indptr[item + 1]]] = False
+        waiting = np.flatnonzero(wanting)
+        # The shortest lists go first, so that nobody is left waiting for the last items.
+        takers = waiting[np.argsort(sizes[waiting], stable=True)[: room[item]]]
+        items[takers, sizes[takers]] = item
+        sizes[takers] += 1
+    dealt = items[items >= 0]
+    return Lists.ranking(users.astype(np.int32).repeat(sizes), dealt, scores[dealt])
 
 
 def ration(pairs: Sparse, utility: Floats, n: int, most: int) -> Rationed:

@@ -37,6 +37,15 @@ class Lists:
         )
         return cls.ranking(users, items, scores)
 
+    def joined(self, other: "Lists") -> "Lists":
+        """Return both sets of lists, which share no user, in the order of the users."""
+        both = (
+            np.concatenate(pair)
+            for pair in zip(vars(self).values(), vars(other).values(), strict=True)
+        )
+        lists = Lists(*both)
+        return lists.where(lists.users.argsort(stable=True))
+
     def matrix(self, shape: tuple[int, int]) -> Sparse:
         return indicator(self.users, self.items, shape)
 

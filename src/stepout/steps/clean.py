@@ -11,6 +11,7 @@ from stepout.data.clean import Clean, clean
 from stepout.data.matching import require_same_spelling
 from stepout.data.tables.readers import read_exclusions
 from stepout.data.texts import TEXTS_AT_ONCE
+from stepout.errors import InputError
 from stepout.folder import Folder
 from stepout.progress import say
 from stepout.ranking.lists import Lists
@@ -25,7 +26,7 @@ def run(settings: Settings, folder: Folder) -> None:
     notes, warnings = list(raw.notes), []
     for note in notes:
         say(f"Read {note}")
-    data = clean(raw, dataset.min_rating, dataset.k_core)
+    data = clean(raw, dataset.min_rating, dataset.k_core, dataset.columns.count is not None)
 
     excluded = pl.DataFrame(schema={"user": pl.Int32, "item": pl.Int32})
     if dataset.exclude is not None:
@@ -40,10 +41,13 @@ def run(settings: Settings, folder: Folder) -> None:
     if dataset.items is not None and not data.described:
         warnings.append(f"No id in {dataset.items.name} is an item with interactions.")
 
+    _require_something_to_serve(data, excluded)
+
     n_users, n_items = len(data.users), len(data.items)
     save_table(folder.users, data.users.ids.to_frame())
     save_table(folder.items, pl.DataFrame({"id": data.items.ids, "name": data.names}))
     save_table(folder.interactions, data.interactions)
+    save_table(folder.history, data.history)
     save_table(folder.excluded, excluded)
     save_matrix(folder.links, data.link_matrix())
     save_matrix(folder.dislikes, data.matrix(data.dislikes))
@@ -74,6 +78,19 @@ def _numbered_exclusions(rows: pl.DataFrame, data: Clean) -> pl.DataFrame:
     )
     known = numbered.drop_nulls("item").filter(pl.col("everyone") | pl.col("user").is_not_null())
     return known.select("user", "item").unique().sort("user", "item")
+
+
+def _require_something_to_serve(data: Clean, excluded: pl.DataFrame) -> None:
+    if excluded.is_empty():
+        return
+    closed = excluded.filter(pl.col("user").is_null())["item"]
+    barred = pl.concat([data.history.select("user", "item"), excluded.drop_nulls("user")])
+    among_open = data.matrix(barred.filter(~pl.col("item").is_in(closed.implode())))
+    if among_open.nnz == len(data.users) * (len(data.items) - len(closed)):
+        raise InputError(
+            "Every item that could be recommended is excluded. dataset.exclude lists what must "
+            "never be served, and not what may be."
+        )
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -13,8 +13,9 @@ from stepout.points import Point
 from stepout.ranking.lists import Lists
 from stepout.seeds import stream
 from stepout.steps.catalogue import Catalogue
+from stepout.steps.known import known_graph, load_barred, load_known
 from stepout.steps.machine import device, use_threads
-from stepout.steps.scoring import point_scores, ranked
+from stepout.steps.scoring import evaluated, point_scores
 from stepout.steps.store import (
     load_base_graph,
     load_matrix,
@@ -28,16 +29,16 @@ from stepout.steps.store import (
 def run(settings: Settings, folder: Folder, point: Point) -> None:
     use_threads(settings.threads)
     n, base = settings.evaluation.n, load_base_graph(folder)
-    valid, test, dislikes = map(load_matrix, (folder.valid, folder.test, folder.dislikes))
+    valid, test, known = load_matrix(folder.valid), load_matrix(folder.test), load_known(folder)
     sampled, details = None, {}
     if point.rerank:
         details = load_rerank_terms(folder, point)
         lists, valid_lists = (load_reranked(folder, point, part) for part in ("lists", "valid"))
     else:
-        scores, known = point_scores(folder, point), union(base.train, dislikes)
-        on = device(settings.device)
-        lists = ranked(scores, union(known, valid), n, device=on)
-        valid_lists = ranked(scores, known, n, users_with_items(valid), device=on)
+        scores, on = point_scores(folder, point), device(settings.device)
+        in_training, barred = load_barred(folder)
+        lists = evaluated(scores, known, barred, n, device=on)
+        valid_lists = evaluated(scores, known, in_training, n, users_with_items(valid), on)
         if isinstance(scores, Vectors) and test.nnz:
             sampled = sampled_on_test(settings, scores, test, union(base.train, valid, test), n)
 
@@ -51,6 +52,11 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
     save_table(folder.lists(point.name), Catalogue(folder).table(lists))
     save_arrays(folder.details(point.name), **details)
     write_json(folder.metrics(point.name), scorecard(base, shown, on_test, sampled, on_valid))
+    # The choice reads these alone, so no row of the test part can move it.
+    write_json(
+        folder.known_metrics(point.name),
+        scorecard(known_graph(base, known), known.pairs(shown), None, None, on_valid),
+    )
 
 
 def sampled_on_test(

@@ -29,17 +29,12 @@ def run(settings: Settings, folder: Folder) -> None:
     for metric in ("hr", "ndcg"):
         _add_intervals(results, metric, details)
     rows = front.table(results)
-    groups = front.means(rows).filter(pl.col("objective").is_not_null())
 
     caps = {point.seed: float(found["cap"]) for point, found in details.items() if point.rerank}
-    cap = float(np.mean(list(caps.values()))) if caps else None
+    cap = float(np.mean(list(caps.values()))) if caps else settings.rerank.cap
     valid = _by_group(details, "valid_ndcg")
     wanted = settings.choose.model_copy(update={"point": settings.choose.point or settings.only})
-    costs = {group: float(cost) for group, cost in _by_group(details, "cost").items()}
-    groups = groups.with_columns(
-        cost=pl.Series([costs.get(name) for name in groups["group"]], dtype=pl.Float64)
-    )
-    choice = choose(groups, valid, wanted, settings.pursued, cap)
+    choice = choose(_figures_for_choice(folder, details), valid, wanted, settings.pursued, cap)
     rows = rows.with_columns(chosen=pl.col("point").eq_missing(choice.point))
 
     facts = read_json(folder.clean_facts)
@@ -54,7 +49,7 @@ def run(settings: Settings, folder: Folder) -> None:
         "chosen": choice.point,
         "reason": choice.reason,
         "against": _against(choice, points, details),
-        "warnings": facts["warnings"] + warnings(groups, valid, settings.pursued),
+        "warnings": facts["warnings"] + warnings(_groups(rows), valid, settings.pursued),
     }
     chosen = named(points, choice.point) if choice.point else None
     write_json(folder.choice, _to_refit(chosen, folder))
@@ -64,6 +59,20 @@ def run(settings: Settings, folder: Folder) -> None:
         rows.drop("group").write_csv(scratch)
     with replacing(folder.figure) as scratch:
         draw_front(rows, summary, settings.evaluation.n, title(summary), scratch)
+
+
+def _groups(rows: pl.DataFrame) -> pl.DataFrame:
+    return front.means(rows).filter(pl.col("objective").is_not_null())
+
+
+def _figures_for_choice(folder: Folder, details: dict[Point, dict[str, Floats]]) -> pl.DataFrame:
+    """Return each group's metrics among the known users and items, and its re-ranking `cost`."""
+    known = {point: read_json(folder.known_metrics(point.name)) for point in details}
+    groups = _groups(front.table(known))
+    costs = {group: float(cost) for group, cost in _by_group(details, "cost").items()}
+    return groups.with_columns(
+        cost=pl.Series([costs.get(name) for name in groups["group"]], dtype=pl.Float64)
+    )
 
 
 def _plain_of(point: Point, points: list[Point]) -> Point:
@@ -122,10 +131,10 @@ def _to_serve(
     details: dict[Point, dict[str, Floats]],
     caps: dict[int | None, float],
 ) -> dict[str, Any]:
-    """A trained point that the user names is served without the cap."""
+    """A trained point that the user names is served without the cap, as is one of rerank=none."""
     if chosen is None:
         return {"point": None}
-    capped = chosen.rerank or settings.choose.point is None
+    capped = chosen.rerank or (settings.choose.point is None and settings.rerank.name != "none")
     return {
         "point": chosen.name,
         "strength": float(details[chosen].get("strength", 0)),

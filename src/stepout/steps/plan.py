@@ -40,6 +40,7 @@ def plan(settings: Settings, f: Folder) -> list[Step]:
     cleaned = [
         *ids,
         f.interactions,
+        f.history,
         f.texts,
         f.links,
         f.dislikes,
@@ -49,20 +50,26 @@ def plan(settings: Settings, f: Folder) -> list[Step]:
     ]
     add("download", "dataset", [f.inputs], [f.raw])
     add("clean", "dataset", [f.inputs, f.raw], cleaned)
-    add("split", "split", [f.interactions, f.links, f.clean_facts], [*parts, f.split_facts])
-    add("eigenvector", "", [f.links, f.train], [f.eigenvector, f.communities])
+    dislikes = [f.train_dislikes, f.valid_dislikes]
+    add(
+        "split",
+        "split",
+        [f.history, f.links, f.candidates, f.clean_facts],
+        [*parts, *dislikes, f.known, f.split_facts],
+    )
+    add("eigenvector", "", [f.links, f.train, f.known], [f.eigenvector, f.communities])
     trains = settings.dataset.candidates is None
     if trains:
         add(
             "word2vec",
             "features",
-            [f.feature_inputs, *ids, f.texts, f.train],
+            [f.feature_inputs, *ids, f.texts, f.train, f.known],
             [f.features, f.words],
         )
 
     gathered = []
     for point in trained_points(settings):
-        reads = [f.links, f.train, f.valid, f.features, f.eigenvector]
+        reads = [f.links, f.train, f.valid, f.known, f.features, f.eigenvector]
         model = "model" if point.model == settings.model.name else "rerank.model"
         gathered.append(f.training(point.name))
         keys = f"{model} objective train seed evaluation device"
@@ -75,11 +82,11 @@ def plan(settings: Settings, f: Folder) -> list[Step]:
 
     graph = [f.links, f.train, f.eigenvector, f.communities]
     for point in points_to_rerank(settings):
-        reads = [*graph, f.valid, f.dislikes, *scores(point)]
+        reads = [*graph, f.valid, *dislikes, f.known, *scores(point)]
         add("rerank", "rerank evaluation", reads, [f.reranked(point.name)], point)
     for point in all_points(settings):
-        reads = [*graph, *ids, f.valid, f.test, f.dislikes, *scores(point)]
-        results = [f.metrics(point.name), f.details(point.name)]
+        reads = [*graph, *ids, f.valid, f.test, *dislikes, f.known, *scores(point)]
+        results = [f.metrics(point.name), f.known_metrics(point.name), f.details(point.name)]
         add("expand", "evaluation split seed", reads, [f.lists(point.name), *results], point)
         gathered += results
 
@@ -96,7 +103,7 @@ def plan(settings: Settings, f: Folder) -> list[Step]:
         [f.report],
     )
     if trains:
-        reads = [f.choice, f.feature_inputs, f.words, *ids, f.texts, f.links, *parts]
+        reads = [f.choice, f.feature_inputs, f.words, *ids, f.texts, f.links, f.dislikes, *parts]
         add(
             "refit",
             "model rerank.model objective train seed features device",

@@ -10,7 +10,8 @@ from stepout.graph.spectrum import leading_eigenpair
 from stepout.points import named, trained_points
 from stepout.progress import say
 from stepout.steps.execution import Effort
-from stepout.steps.store import load_all_interactions, load_matrix, save_vectors
+from stepout.steps.interactions import load_interactions
+from stepout.steps.store import load_matrix, save_vectors
 from stepout.steps.train import job
 from stepout.steps.word2vec import features
 from stepout.training.loop import refit
@@ -19,7 +20,7 @@ from stepout.training.loop import refit
 def run(settings: Settings, folder: Folder) -> Effort:
     choice = read_json(folder.choice)
     point = named(trained_points(settings), choice["point"])
-    everything, links = load_all_interactions(folder), load_matrix(folder.links)
+    everything, links = load_interactions(folder), load_matrix(folder.links)
     network = Network(everything, links, **features(settings.features, folder, everything))
     z = leading_eigenpair(adjacency(links, everything)).vector
     work = replace(job(settings, point, network, z), name=f"{point.name}, on all the data")

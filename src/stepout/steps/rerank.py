@@ -1,12 +1,13 @@
 """Re-rank one plain point's candidates into a curve of points."""
 
+import math
 from dataclasses import asdict
 
 import numpy as np
 
 from stepout.arrays import Ints, Sparse
 from stepout.config import Settings
-from stepout.data.network import union
+from stepout.data.known import Known
 from stepout.errors import InputError, SettingsError
 from stepout.folder import Folder
 from stepout.graph.base import BaseGraph
@@ -14,10 +15,13 @@ from stepout.metrics.accuracy import users_with_items
 from stepout.models.vectors import Vectors
 from stepout.points import Point
 from stepout.ranking.candidates import Candidates, with_hubs
+from stepout.ranking.cap import deal_out
 from stepout.ranking.gains import GAINS
+from stepout.ranking.lists import Lists
 from stepout.ranking.rerank import Reranker
+from stepout.steps.known import among_all, known_graph, load_barred, load_known
 from stepout.steps.machine import device, use_threads
-from stepout.steps.scoring import Scores, point_scores, ranked
+from stepout.steps.scoring import Scores, known_scores, point_scores, ranked
 from stepout.steps.store import load_base_graph, load_matrix, save_arrays
 
 _MOST_CANDIDATES = 100_000_000
@@ -25,12 +29,12 @@ _MOST_CANDIDATES = 100_000_000
 
 def run(settings: Settings, folder: Folder, point: Point) -> None:
     use_threads(settings.threads)
-    base, scores = load_base_graph(folder), point_scores(folder, point)
-    valid, dislikes = load_matrix(folder.valid), load_matrix(folder.dislikes)
-    known = union(base.train, dislikes)
-    curve = reranker(
-        settings, candidates(settings, scores, base, union(known, valid)), base, settings.rerank.cap
-    )
+    known, for_all = load_known(folder), point_scores(folder, point)
+    base, scores = known_graph(load_base_graph(folder), known), known_scores(for_all, known)
+    in_training, barred = load_barred(folder)
+    valid = known.pairs(load_matrix(folder.valid))
+    pool = candidates(settings, scores, base, known.pairs(barred))
+    curve = reranker(settings, pool, base, settings.rerank.cap)
     if curve.candidates.pairs.nnz == 0:
         raise InputError("Every candidate is an item that its user already has.")
     if (missing := (curve.plain >= 0).sum() - len(curve.start.lists.items)) > 0:
@@ -38,16 +42,30 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
             f"rerank.cap={settings.rerank.cap} is too tight for the candidates: {missing:,} places "
             "in the lists would stay empty. Raise it, or rerank.candidates."
         )
-    judged = candidates(settings, scores, base, known, users_with_items(valid))
+    judged = candidates(settings, scores, base, known.pairs(in_training), users_with_items(valid))
 
     points = curve.front(settings.rerank.points, settings.rerank.max_cost)
+    cap = curve.most / valid.shape[0]
     arrays: dict[str, object] = {}
     for step, found in enumerate(points, 1):
         arrays |= {f"{step} strength": found.strength, f"{step} cost": found.cost}
-        for part, lists in (("lists", found.lists), ("valid", found.rule(judged))):
+        shown = among_all(found.lists, known)
+        shown = _with_test_only_users(shown, for_all, known, barred, cap, settings.evaluation.n)
+        for part, lists in (("lists", shown), ("valid", among_all(found.rule(judged), known))):
             arrays |= {f"{step} {part} {name}": array for name, array in asdict(lists).items()}
-    cap = curve.most / valid.shape[0]
     save_arrays(folder.reranked(point.name), cap=cap, **arrays)
+
+
+def _with_test_only_users(
+    lists: Lists, scores: Scores, known: Known, barred: Sparse, cap: float, n: int
+) -> Lists:
+    """They get the popular items, as far as the others' lists leave room under the cap."""
+    users = np.flatnonzero(~known.users)
+    if len(users) == 0 or not isinstance(scores, Vectors):
+        return lists
+    most = math.floor(cap * len(known.users) + 1e-9)
+    room = (most - np.bincount(lists.items, minlength=len(known.items))) * known.items
+    return lists.joined(deal_out(scores.items @ scores.users[users[0]], room, barred, users, n))
 
 
 def candidates(

@@ -7,15 +7,16 @@ from stepout.folder import Folder
 from stepout.graph.analysis import base_graph
 from stepout.report.spreadsheet import write_csv
 from stepout.steps.catalogue import Catalogue, closed_items, scan
+from stepout.steps.interactions import load_interactions
 from stepout.steps.machine import device, use_threads
 from stepout.steps.rerank import candidates, reranker
 from stepout.steps.scoring import ranked, served_scores
-from stepout.steps.store import load_all_interactions, load_matrix, save_matrix, save_table
+from stepout.steps.store import load_matrix, save_matrix, save_table
 
 
 def run(settings: Settings, folder: Folder) -> None:
     use_threads(settings.threads)
-    owned = load_all_interactions(folder)
+    owned = load_interactions(folder)
     pairs = scan(folder.excluded).drop_nulls("user").collect()
     excluded = indicator(pairs["user"].to_numpy(), pairs["item"].to_numpy(), owned.shape)
     barred = union(owned, load_matrix(folder.dislikes), excluded)

@@ -1,23 +1,31 @@
 """Store the training, validation and test parts, each in a file of its own."""
 
+from dataclasses import asdict
+
 from stepout import digests
 from stepout.atomic import read_json, write_json
 from stepout.config import Settings
+from stepout.data.known import named_by
+from stepout.data.network import indicator
 from stepout.data.split import as_given, split
 from stepout.folder import Folder
 from stepout.progress import say
 from stepout.steps.catalogue import scan
-from stepout.steps.store import save_matrix
+from stepout.steps.store import load_arrays, load_matrix, save_arrays, save_matrix
 
 
 def run(settings: Settings, folder: Folder) -> None:
     facts = read_json(folder.clean_facts)
-    shape = facts["users"], facts["items"]
-    rows = scan(folder.interactions).collect()
+    listed = load_arrays(folder.candidates)
+    candidates = indicator(listed["users"], listed["items"], (facts["users"], facts["items"]))
+    rows, named = scan(folder.history).collect(), named_by(load_matrix(folder.links), candidates)
     if settings.dataset.candidates is None:
-        parts = split(rows, facts["held_out"], shape, settings.split)
+        parts = split(rows, facts["held_out"], named, settings.split)
     else:
-        parts = as_given(rows, facts["held_out"], shape)
+        parts = as_given(rows, facts["held_out"], named)
+    save_arrays(folder.known, **asdict(parts.known))
+    save_matrix(folder.train_dislikes, parts.train_dislikes)
+    save_matrix(folder.valid_dislikes, parts.valid_dislikes)
     paths = {"train": folder.train, "valid": folder.valid, "test": folder.test}
     for name, path in paths.items():
         save_matrix(path, getattr(parts, name))

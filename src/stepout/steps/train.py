@@ -9,21 +9,24 @@ from stepout.models.primitives import Backend
 from stepout.points import Point, model_of
 from stepout.progress import say
 from stepout.steps.execution import Effort
+from stepout.steps.known import known_network, load_known
 from stepout.steps.machine import device, use_threads
-from stepout.steps.store import load_arrays, load_matrix, load_network, save_vectors
+from stepout.steps.store import load_arrays, load_matrix, save_vectors
 from stepout.training.loop import Job
 from stepout.training.objectives import OBJECTIVES
 from stepout.training.picking import fit_and_pick
+from stepout.training.popularity import for_everyone
 from stepout.training.validation import Validation
 
 
 def run(settings: Settings, folder: Folder, point: Point) -> Effort:
-    network = load_network(folder)
-    validation = Validation(network.interactions, load_matrix(folder.valid), settings.evaluation)
-    z = load_arrays(folder.eigenvector)["z"]
+    known = load_known(folder)
+    network, valid = known_network(folder, known), known.pairs(load_matrix(folder.valid))
+    validation = Validation(network.interactions, valid, settings.evaluation)
+    z = load_arrays(folder.eigenvector)["z"][known.nodes]
     work = job(settings, point, network, z)
     best, fits = fit_and_pick(work, validation)
-    save_vectors(folder.model(point.name), best.vectors)
+    save_vectors(folder.model(point.name), for_everyone(best.vectors, known))
     write_json(
         folder.training(point.name),
         {

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stepout.arrays import Sparse
+from stepout.data.known import Known, padded
 from stepout.data.network import column_sizes, row_sizes
 from stepout.metrics.uncertainty import clearly_above
 from stepout.models.vectors import Vectors
@@ -22,6 +23,18 @@ def with_popularity(vectors: Vectors, train: Sparse, weight: float) -> Vectors:
     mainstream = train @ (popularity - usual) / (sizes + _PRIOR_ITEMS)
     weights = np.where(vectors.users.any(axis=1), weight, weight or 1)
     return vectors.with_column(weights * np.exp(_MAINSTREAM * mainstream), popularity)
+
+
+def for_everyone(vectors: Vectors, known: Known) -> Vectors:
+    """Extend a model of the known users and items, which ends in the popularity term, to all.
+
+    Another user goes by popularity alone, and another item scores as the average one does.
+    """
+    popularity_alone = np.eye(vectors.users.shape[1])[-1]
+    return Vectors(
+        padded(vectors.users, known.users, popularity_alone),
+        padded(vectors.items, known.items, vectors.items.mean(axis=0)),
+    )
 
 
 def pick_weight(vectors: Vectors, train: Sparse, validation: Validation, usual: float) -> float:

@@ -1,0 +1,64 @@
+"""What is known without the test part. Training, re-ranking and the choice see nothing else."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stepout.arrays import Bools, Floats, Ints, Sparse
+
+
+@dataclass(frozen=True)
+class Known:
+    """The users and items that something other than the test part names.
+
+    Cut down to them, an array is the same whatever the test part holds, down to its shape, and so
+    is every random draw over it.
+    """
+
+    users: Bools
+    items: Bools
+    until: float = np.inf
+    """Under a split by time, when the training part ends."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of all the users × all the items."""
+        return len(self.users), len(self.items)
+
+    @property
+    def nodes(self) -> Bools:
+        return np.concatenate([self.users, self.items])
+
+    def pairs(self, matrix: Sparse) -> Sparse:
+        """Cut a users × items matrix down to the known ones."""
+        return matrix[self.users][:, self.items]
+
+    def links(self, matrix: Sparse) -> Sparse:
+        """Cut a users × users matrix down to the known ones."""
+        return matrix[self.users][:, self.users]
+
+    def including(self, users: Ints, items: Ints) -> "Known":
+        more_users, more_items = self.users.copy(), self.items.copy()
+        more_users[users] = more_items[items] = True
+        return Known(more_users, more_items, self.until)
+
+
+def named_by(links: Sparse, candidates: Sparse) -> Known:
+    """Return those whom the links or another system's candidates name."""
+    users, items = (np.zeros(count, bool) for count in candidates.shape)
+    listed_users, listed_items = candidates.nonzero()
+    return Known(users, items).including(np.r_[links.indices, listed_users], listed_items)
+
+
+def places(known: Bools) -> Ints:
+    """Return each one's number among the known ones, or -1."""
+    return np.where(known, known.cumsum() - 1, -1).astype(np.int32)
+
+
+def padded(rows: NDArray[Any], known: Bools, fill: Floats | float = 0) -> NDArray[Any]:
+    """Give everyone a row: the known ones their own, and the others `fill`."""
+    everyone = np.full((len(known), *rows.shape[1:]), fill, rows.dtype)
+    everyone[known] = rows
+    return everyone
