@@ -110,8 +110,9 @@ def test_a_progress_bar_outlives_its_reader(monkeypatch):
 @posix
 @pytest.mark.parametrize("command", ["run --out run", 'recommend "$RUN" > lists.csv'])
 def test_a_limit_on_file_size_is_named(demo_run, command):
+    # Without -B, Python could leave cut-off bytecode files behind.
     done = subprocess.run(
-        ["sh", "-c", f'ulimit -f 4; "$0" -m stepout {command}', sys.executable],
+        ["sh", "-c", f'ulimit -f 4; "$0" -B -m stepout {command}', sys.executable],
         env=os.environ | {"RUN": str(demo_run.path), "PYTHONUNBUFFERED": "1"},
         capture_output=True,
     )
