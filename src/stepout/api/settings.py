@@ -7,6 +7,7 @@ from stepout.api.results import Run
 from stepout.atomic import read_json
 from stepout.compose import composed, flattened
 from stepout.config import Settings, checked
+from stepout.data.archives import holds_data_set
 from stepout.errors import SettingsError
 from stepout.folder import Folder
 from stepout.points import all_points
@@ -22,7 +23,7 @@ def settings_for(paths: dict[str, Path], overrides: list[str], last: Run | None)
             override.startswith("dataset=") for override in overrides if override != "dataset=files"
         ):
             raise SettingsError("Give either your own interactions or a named dataset, not both.")
-        if _is_yelp_dump(paths["interactions"]):
+        if holds_data_set(paths["interactions"]):
             paths["path"] = paths.pop("interactions")
         overrides = [f"dataset={'yelp_open' if 'path' in paths else 'files'}", *overrides]
     values = composed(overrides) if last is None else _like(last, overrides)
@@ -38,10 +39,6 @@ def settings_for(paths: dict[str, Path], overrides: list[str], last: Run | None)
     if last is not None:
         _require_same_inputs(settings, last)
     return settings
-
-
-def _is_yelp_dump(path: Path) -> bool:
-    return path.is_dir() or path.name.lower().endswith((".tar", ".tar.gz", ".tgz"))
 
 
 def _like(last: Run, overrides: list[str]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from stepout import digests
 from stepout.atomic import write_json
 from stepout.config import Settings
+from stepout.data.archives import locate
 from stepout.data.limits import check_size
 from stepout.errors import InputError, SettingsError
 from stepout.folder import Folder
@@ -24,13 +25,10 @@ def input_files(settings: Settings) -> dict[str, Path]:
     """Return the user's files that a run reads, by their setting or their name in the data set."""
     dataset = settings.dataset
     given = {key: path for key, path in settings.paths().items() if key != "dataset.path"}
-    if dataset.path is not None and dataset.path.is_dir():
-        present = [name for name in dataset.files if (dataset.path / name).is_file()]
-        if not present:
-            raise InputError(f"{dataset.path} holds none of {', '.join(dataset.files)}.")
-        given |= {name: dataset.path / name for name in present}
-    elif dataset.path is not None:
-        given["dataset.path"] = dataset.path
+    if dataset.path is not None:
+        place = locate(dataset.path, dataset.files)
+        present = {name: place / name for name in dataset.files if (place / name).is_file()}
+        given |= present or {"dataset.path": place}
     return given
 
 

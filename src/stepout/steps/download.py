@@ -2,7 +2,7 @@
 
 from stepout.atomic import copy, write_json
 from stepout.config import Settings
-from stepout.data.archives import unpack
+from stepout.data.archives import locate, unpack
 from stepout.folder import Folder
 
 
@@ -10,8 +10,8 @@ def run(settings: Settings, folder: Folder) -> None:
     dataset = settings.dataset
     source = "local files"
     if dataset.path is not None:
-        if not dataset.path.is_dir():
-            unpack(dataset.path, dataset.files, folder.raw)
+        if not (place := locate(dataset.path, dataset.files)).is_dir():
+            unpack(place, dataset.files, folder.raw)
     elif dataset.synthetic is not None:
         from stepout.data.demo import write_dump
 
