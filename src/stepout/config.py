@@ -11,6 +11,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from stepout.errors import SettingsError
+from stepout.paths import expanded
 
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
@@ -18,8 +19,9 @@ Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
-# YAML reads a folder named 2024 as a number.
-Location = Annotated[Path, BeforeValidator(lambda path: Path(str(path)).expanduser())]
+# YAML reads a name such as 2024 as a number.
+Text = Annotated[str, BeforeValidator(str)]
+Location = Annotated[Path, BeforeValidator(lambda path: expanded(str(path)))]
 
 
 def _known_encoding(name: object) -> str:
@@ -81,15 +83,12 @@ class ColumnSettings(Section):
     day_first: bool | None = None
 
 
-Kinds = list[Annotated[str, BeforeValidator(str)]]
-
-
 class EventSettings(Section):
     """The meaning of each kind of event in a log."""
 
-    interactions: Kinds = []
-    dislikes: Kinds = []
-    neither: Kinds = []
+    interactions: list[Text] = []
+    dislikes: list[Text] = []
+    neither: list[Text] = []
 
 
 class DatasetSettings(Section):
@@ -243,7 +242,7 @@ class ChoiceSettings(Section):
 
 class TrackingSettings(Section):
     enabled: bool
-    experiment: str | None = None
+    experiment: Text | None = None
 
 
 class RunnerSettings(Section):

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from stepout.errors import StepoutError
+from stepout.progress import show
 from stepout.report.tracking import Store
 
 _USUAL_PORT = 5000
@@ -21,12 +22,12 @@ def serve(home: Path, port: int | None) -> None:
         raise StepoutError("Databricks has its own UI. Open Experiments in your workspace.")
     chart = store.chart()
     if store.remote is not None and store.remote.startswith(("http://", "https://")):
-        print(f"The Pareto chart: {store.remote.rstrip('/')}{chart}")
+        show(f"The Pareto chart: {store.remote.rstrip('/')}{chart}")
         return
     port = port or _free(_USUAL_PORT) or _free(0)
     if port is None or _free(port) is None:
         raise StepoutError(f"Port {port} is taken. Choose another with --port.")
-    print(f"The Pareto chart: http://127.0.0.1:{port}{chart}", flush=True)
+    show(f"The Pareto chart: http://127.0.0.1:{port}{chart}")
     _run_until_stopped(store.server_command(port))
 
 
