@@ -32,6 +32,8 @@ stages:
       - src/stepout/data/sources
       - src/stepout/data/tables
       - src/stepout/data/raw.py
+      - src/stepout/data/archives.py
+      - src/stepout/data/feedback.py
       - src/stepout/data/clean.py
       - src/stepout/data/likes.py
       - src/stepout/data/known.py

@@ -18,6 +18,12 @@ BROUGHT = {
     "filmtrust": ("ratings.txt", "trust.txt", (1642, 2071, 35_494, 1309)),
     "lastfm-recbole": ("lastfm.inter", "lastfm.net", (1892, 17_632, 92_834, 12_717)),
     "lastfm-2k": ("user_artists.dat", "user_friends.dat", (1892, 17_632, 92_834, 12_717)),
+    "yelp-checkins": (
+        "Yelp_check_ins.txt",
+        "Yelp_social_relations.txt",
+        (1000, 5255, 33_859, 5666),
+    ),
+    "ciao-dated": ("rating_with_timestamp.mat", "trust.mat", (7375, 105_114, 282_650, 43_690)),
 }
 
 
@@ -28,8 +34,18 @@ def test_counts_of_files_that_users_bring(real_data, name):
         f"dataset.{k}={real_data / name / f}"
         for k, f in zip(("interactions", "links"), files, strict=True)
     ]
+    given += ["dataset.columns.rating=4"] * (name == "ciao-dated")  # or it could be the helpfulness
     data = clean(sources.read(None, settings_with("dataset=files", *given).dataset), 0, 0)
     assert tuple(map(len, (data.users, data.items, data.interactions, data.links))) == counts
+
+
+def test_counts_of_a_public_benchmark(real_data):
+    files = {"interactions": "train", "test": "test", "links": "links"}
+    given = [f"dataset.{key}={real_data}/epinions/{name}.csv.gz" for key, name in files.items()]
+    raw = sources.read(None, settings_with("dataset=files", *given).dataset)
+    sizes = dict(raw.interactions.collect()["part"].value_counts().rows())
+    assert sizes == {"train": 273_946, "test": 64_454}
+    assert len(clean(raw, 0, 0).links) == 297_552
 
 
 @pytest.mark.parametrize(("year", "reviews"), [(2014, 2481), (2022, 20)])

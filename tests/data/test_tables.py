@@ -10,7 +10,7 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from samples import pairs
+from samples import pairs, settings_with
 from stepout.config import ColumnSettings
 from stepout.data.tables.readers import (
     read_exclusions,
@@ -21,6 +21,7 @@ from stepout.data.tables.readers import (
 )
 from stepout.errors import InputError
 
+FILES = settings_with().dataset
 ROWS = [("007", "café", 4.5), ("7", "1e5", 1.0), ("NA", "12345678901234567890", 3.0)]
 CLEAN = "user_id,item_id,rating\n" + "".join(f"{u},{i},{r}\n" for u, i, r in ROWS)
 
@@ -32,7 +33,9 @@ def read(tmp_path):
             (tmp_path / name).write_bytes(
                 content if isinstance(content, bytes) else content.encode()
             )
-        return reader(tmp_path / name, ColumnSettings(**columns)).rows
+        return reader(
+            tmp_path / name, FILES.model_copy(update={"columns": ColumnSettings(**columns)})
+        ).rows
 
     return read
 
@@ -148,10 +151,10 @@ def test_a_header_of_unknown_names_is_not_taken_for_data(read):
         read("Kunde;Artikel\n1;a1\n2;a2\n")
 
 
-def test_without_a_header_only_signs_and_named_columns_count(read):
+def test_without_a_header_columns_are_found_by_what_they_hold(read):
     content = "1 10 4.5 1\n2 20 0.5 -1\n"
-    assert read(content).rows() == [("1", "10", 1), ("2", "20", -1)]
-    assert read(content, rating=3, count="none").rows() == [("1", "10", 4.5), ("2", "20", 0.5)]
+    assert read(content).rows() == [("1", "10", 4.5, 1), ("2", "20", 0.5, -1)]
+    assert read(content, rating="none").rows() == [("1", "10", 1), ("2", "20", -1)]
     assert len(read("user1,item1\nuser2,item2\n")) == 2
 
 
@@ -236,7 +239,7 @@ def test_a_malformed_row_is_reported_with_its_file_and_line(read, row, problem):
         (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "damaged"),
         (b"text", "a.parquet", "damaged"),
         (b"text", "a.xlsx", "damaged"),
-        (b"text", "a.zip", "does not read"),
+        (b"text", "a.xz", "does not read"),
         (b'[{"user": 1}]', "a.json", "one object"),
     ],
 )

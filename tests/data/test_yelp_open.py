@@ -95,7 +95,7 @@ def test_a_byte_that_is_no_text_far_into_the_file_is_a_plain_error(dump, tmp_pat
     write("review", [accented] * 20_000)
     with (tmp_path / "dump [1]/yelp_academic_dataset_review.json").open("ab") as file:
         file.write(b"\xff\n")
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match="not all in utf-8"):
         read()
 
 

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
-from samples import symmetric
+from samples import settings_with, symmetric
 from stepout.cli.main import main
-from stepout.config import ColumnSettings
 from stepout.graph.gelling import best_absent, gelling, with_edges
 from stepout.graph.sis import simulate
 from stepout.graph.twins import twins
@@ -81,7 +80,7 @@ KNOWN = {
 @pytest.mark.parametrize("file", KNOWN)
 def test_table_2_and_gelling_on_the_real_graphs(real_data, file):
     (nodes, edges, loops), table, gelled = KNOWN[file]
-    component = read_component(real_data / file, ColumnSettings())
+    component = read_component(real_data / file, settings_with().dataset)
     graph = component.graph
     assert (graph.shape[0], graph.nnz // 2, component.self_loops) == (nodes, edges, loops)
     family = [graph, *twins(nodes, edges + loops).values()]

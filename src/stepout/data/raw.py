@@ -12,11 +12,14 @@ def _no_rows(*columns: str) -> pl.LazyFrame:
 @dataclass(frozen=True)
 class Raw:
     interactions: pl.LazyFrame
-    """user, item, and any of: rating, count, time (all numbers), part (train, valid or test)."""
+    """user, item, and any of: rating, count, time (all numbers), liked, and part.
+
+    `liked` is false for a dislike in an event log, and `part` is train, valid or test.
+    """
     links: pl.LazyFrame = field(default_factory=lambda: _no_rows("source", "target"))
     """source, target, and perhaps trust (a number)."""
     texts: pl.LazyFrame = field(default_factory=lambda: _no_rows("user", "item", "text"))
-    """What users wrote about items: user, item, text, and perhaps the rating given with it."""
+    """What users wrote about items: text, beside the columns of its interaction."""
     items: pl.LazyFrame = field(default_factory=lambda: _no_rows("item", "name", "text"))
     """The items' own names and descriptions: item, name, text."""
     candidates: pl.DataFrame | None = None

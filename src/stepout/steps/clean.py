@@ -7,6 +7,7 @@ import polars as pl
 from stepout.atomic import replacing, write_json
 from stepout.config import Settings
 from stepout.data import sources
+from stepout.data.archives import locate
 from stepout.data.clean import Clean, clean
 from stepout.data.matching import require_same_spelling
 from stepout.data.tables.readers import read_exclusions
@@ -20,9 +21,8 @@ from stepout.steps.store import save_arrays, save_matrix, save_table
 
 def run(settings: Settings, folder: Folder) -> None:
     dataset = settings.dataset
-    raw = sources.read(
-        dataset.path if dataset.path and dataset.path.is_dir() else folder.raw, dataset
-    )
+    place = dataset.path and locate(dataset.path, dataset.files)
+    raw = sources.read(place if place and place.is_dir() else folder.raw, dataset)
     notes, warnings = list(raw.notes), []
     for note in notes:
         say(f"Read {note}")
@@ -30,7 +30,7 @@ def run(settings: Settings, folder: Folder) -> None:
 
     excluded = pl.DataFrame(schema={"user": pl.Int32, "item": pl.Int32})
     if dataset.exclude is not None:
-        rows, note = read_exclusions(dataset.exclude, dataset.columns)
+        rows, note = read_exclusions(dataset.exclude, dataset, data.users.ids, data.items.ids)
         excluded = _numbered_exclusions(rows, data)
         notes.append(f"{note}; {len(excluded):,} of them name what is in the data")
         say(f"Read {notes[-1]}")

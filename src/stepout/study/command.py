@@ -35,7 +35,7 @@ def study_file(
     if tau is not None and not 0 < tau <= 100:
         raise SettingsError("--tau must be above 0, and at most 100.")
     settings = checked(composed(overrides))
-    component = graphs.read_component(path, settings.dataset.columns)
+    component = graphs.read_component(path, settings.dataset)
     graph = component.graph
     family = {REAL: graph} | twins(graph.shape[0], graph.nnz // 2, settings.seed)
     rows = {row.pop("graph"): row for row in graphs.sizes(family).to_dicts()}

@@ -8,7 +8,7 @@ import polars as pl
 from joblib import Parallel, delayed
 
 from stepout.arrays import Ints, Sparse
-from stepout.config import ColumnSettings
+from stepout.config import DatasetSettings
 from stepout.data.network import row_sizes, undirected
 from stepout.data.tables.readers import read_links
 from stepout.data.vocabulary import Vocabulary
@@ -34,8 +34,8 @@ class Component:
     share_of_nodes: float
 
 
-def read_component(path: Path, columns: ColumnSettings) -> Component:
-    rows, note = read_links(path, columns)
+def read_component(path: Path, settings: DatasetSettings) -> Component:
+    rows, note = read_links(path, settings)
     say(f"Read {note}")
     if "trust" in rows:
         rows = rows.filter((pl.col("trust") > 0).fill_null(True))

@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from stepout import digests
 from stepout.atomic import read_json, replacing, write_json
 from stepout.compose import composed
-from stepout.config import ColumnSettings, Settings, checked
+from stepout.config import Settings, checked
 from stepout.folder import Folder
 from stepout.progress import each
 from stepout.steps.machine import cores
@@ -89,7 +89,7 @@ class Paper:
         path = (
             Path(self.given[name]) if name in self.given else fetch(source["url"], source["sha256"])
         )
-        component = graphs.read_component(path, ColumnSettings())
+        component = graphs.read_component(path, checked(composed()).dataset)
         real = component.graph
         # The paper sizes its twins by an edge count that includes the self-loops.
         family = {graphs.REAL: real} | twins(real.shape[0], real.nnz // 2 + component.self_loops)
@@ -131,7 +131,7 @@ class Paper:
 
         for name in self.params["experiments"]:
             track.run(self.settings(name), self.folder(name), home, experiment="paper")
-        if self.settings("front").tracking.enabled:
+        if (tracking := self.settings("front").tracking).enabled:
             version = digests.of_tree(self.reports)
             tags = {"sweep": version, "fingerprint": version}
             run = {
@@ -141,7 +141,12 @@ class Paper:
                 "metrics": {},
                 "curves": {},
             }
-            record = {"experiment": "paper-report", "id": version, "runs": [run], "chart": False}
+            record = {
+                "experiment": tracking.experiment or "paper-report",
+                "id": version,
+                "runs": [run],
+                "chart": False,
+            }
             track.send(record, sorted(self.reports.iterdir()), home)
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from stepout.config import DatasetSettings
 from stepout.data.raw import Raw
 from stepout.data.tables.readers import (
+    NO_IDS,
     Reading,
     read_interactions,
     read_items,
@@ -17,29 +18,42 @@ from stepout.data.tables.readers import (
 
 
 def read(folder: Path, settings: DatasetSettings) -> Raw:
-    notes = []
+    notes, other_events = [], 0
 
-    def noted(reading: Reading) -> pl.LazyFrame:
+    def noted(reading: Reading) -> pl.DataFrame:
         notes.append(reading.note)
-        return reading.rows.lazy()
+        return reading.rows
 
     given = {"train": settings.interactions, "valid": settings.valid, "test": settings.test}
-    parts = {
-        part: noted(read_interactions(path, settings.columns)).with_columns(part=pl.lit(part))
-        for part, path in given.items()
-        if path is not None
-    }
-    rows = pl.concat(parts.values(), how="diagonal")
-    raw = Raw(rows, held_out=tuple(part for part in parts if part != "train"))
+    parts, users, items = {}, NO_IDS, NO_IDS
+    for part, path in given.items():
+        if path is not None:
+            reading = read_interactions(path, settings, pl.concat([users, items]), part != "test")
+            parts[part], others = _without_other_events(
+                noted(reading).with_columns(part=pl.lit(part))
+            )
+            other_events += others
+            if part != "test":  # the test file must not decide how another file is read
+                users = pl.concat([users, reading.rows["user"].unique()])
+                items = pl.concat([items, reading.rows["item"].unique()])
+    rows = pl.concat(parts.values(), how="diagonal").lazy()
+    raw = Raw(
+        rows,
+        held_out=tuple(part for part in parts if part != "train"),
+        dropped={"other_events": other_events} if other_events else {},
+    )
     if "text" in rows.collect_schema():
         # A held-out file's text must not pass for a training pair's, even if it repeats the pair.
         raw = replace(raw, texts=rows.filter(pl.col("part") == "train"))
     if settings.links is not None:
-        raw = replace(raw, links=noted(read_links(settings.links, settings.columns)))
+        raw = replace(raw, links=noted(read_links(settings.links, settings, users)).lazy())
     if settings.items is not None:
-        raw = replace(raw, items=noted(read_items(settings.items, settings.columns)))
+        raw = replace(raw, items=noted(read_items(settings.items, settings, items)).lazy())
     if settings.candidates is not None:
-        raw = replace(
-            raw, candidates=noted(read_lists(settings.candidates, settings.columns)).collect()
-        )
+        raw = replace(raw, candidates=noted(read_lists(settings.candidates, settings, users)))
     return replace(raw, notes=tuple(notes))
+
+
+def _without_other_events(rows: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """Drop and count the events that are neither interactions nor dislikes."""
+    return (rows.drop_nulls("liked"), rows["liked"].null_count()) if "liked" in rows else (rows, 0)

@@ -10,16 +10,18 @@ from stepout.data.tables.readers import read_interactions, read_items, read_link
 
 
 def read(folder: Path, settings: DatasetSettings) -> Raw:
-    tagged = read_interactions(folder / "user_taggedartists.dat", ColumnSettings(text="tagID"))
-    tags = read_items(folder / "tags.dat", ColumnSettings(item_id="tagID", item_name="tagValue"))
+    columns = ColumnSettings(text="tagID", item_id="tagID", item_name="tagValue")
+    of_tags = settings.model_copy(update={"columns": columns})
+    tagged = read_interactions(folder / "user_taggedartists.dat", of_tags)
+    tags = read_items(folder / "tags.dat", of_tags)
     texts = (
         tagged.rows.join(tags.rows.select(text="item", tag="name"), on="text")
         .group_by("user", "item")
         .agg(text=pl.col("tag").sort().str.join(" "))
     )
     return Raw(
-        read_interactions(folder / "user_artists.dat", settings.columns).rows.lazy(),
-        read_links(folder / "user_friends.dat", settings.columns).rows.lazy(),
+        read_interactions(folder / "user_artists.dat", settings).rows.lazy(),
+        read_links(folder / "user_friends.dat", settings).rows.lazy(),
         texts.lazy(),
-        read_items(folder / "artists.dat", settings.columns).rows.lazy(),
+        read_items(folder / "artists.dat", settings).rows.lazy(),
     )

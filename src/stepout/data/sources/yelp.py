@@ -13,11 +13,11 @@ _PARTS = {"train": "yelp.train.rating", "valid": "yelp.val.rating", "test": "yel
 
 def read(folder: Path, settings: DatasetSettings) -> Raw:
     parts = [
-        read_interactions(folder / file, settings.columns).rows.with_columns(part=pl.lit(part))
+        read_interactions(folder / file, settings).rows.with_columns(part=pl.lit(part))
         for part, file in _PARTS.items()
     ]
     return Raw(
         pl.concat(parts, how="diagonal").lazy(),
-        read_links(folder / "yelp.links", settings.columns).rows.lazy(),
+        read_links(folder / "yelp.links", settings).rows.lazy(),
         held_out=("valid", "test"),
     )

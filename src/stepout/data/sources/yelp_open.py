@@ -10,10 +10,8 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from stepout.config import DatasetSettings
-from stepout.data.limits import check_rows
 from stepout.data.raw import Raw
 from stepout.data.tables.json_lines import stream_json_lines
-from stepout.data.tables.readers import FRIEND
 from stepout.data.tables.table import malformed
 from stepout.data.vocabulary import Vocabulary
 from stepout.errors import InputError
@@ -25,7 +23,17 @@ _RATING = pl.when(_STARS.is_finite()).then(_STARS).alias("rating")
 _WRITTEN = pl.col("date").str.replace("T", " ", literal=True)
 _DATE = pl.coalesce(_WRITTEN.str.to_datetime(form, strict=False) for form in ("%F %T", "%F"))
 _TIME = _DATE.dt.epoch("s").alias("time")
-_TEXTS = pl.Schema({"user": pl.String, "item": pl.String, "rating": pl.Float64, "text": pl.String})
+# Read as text, 2014's list and 2022's string differ only in their punctuation.
+_FRIENDS = pl.col("friends").str.extract_all(r"""[^\s,;"'\[\]]+""")
+_TEXTS = pl.Schema(
+    {
+        "user": pl.String,
+        "item": pl.String,
+        "rating": pl.Float64,
+        "time": pl.Int64,
+        "text": pl.String,
+    }
+)
 
 
 def read(folder: Path, settings: DatasetSettings) -> Raw:
@@ -43,7 +51,7 @@ def read(folder: Path, settings: DatasetSettings) -> Raw:
     return Raw(
         interactions=here.lazy(),
         links=links,
-        texts=_lazy(lambda: _blocks(reviews, [_USER, _ITEM, _RATING], ["text"]), _TEXTS),
+        texts=_lazy(lambda: _blocks(reviews, [_USER, _ITEM, _RATING, _TIME], ["text"]), _TEXTS),
         items=businesses.lazy(),
         links_make_users=False,
         dropped={reason: rows for reason, rows in dropped.items() if rows},
@@ -55,12 +63,12 @@ def _blocks(
 ) -> Iterator[pl.DataFrame]:
     """Each `needed` column is made from one field, which every record must have in a fit form."""
     fields, rows = [column.meta.root_names()[0] for column in needed], 0
-    for block in stream_json_lines(path, [*fields, *optional]):
-        check_rows(str(path), rows := rows + len(block))
-        found = block.select(*needed, *optional)
+    for block, lines in stream_json_lines(path, None, [*fields, *optional]):
+        rows += len(block)
+        found = block.with_columns(pl.all().replace("", None)).select(*needed, *optional)
         for field, values in zip(fields, found, strict=False):
             if values.has_nulls():
-                place = f"{path}, line {block['line'].filter(values.is_null())[0]}"
+                place = f"{path}, line {lines.filter(values.is_null())[0]}"
                 malformed(place, f"{field!r} is missing, or is not as Yelp writes it.")
         yield found
     if not rows:
@@ -83,10 +91,7 @@ def _links(path: Path, reviewers: pl.Series) -> tuple[pl.LazyFrame, int]:
 
     def listed() -> Iterator[pl.DataFrame]:
         for block in _blocks(path, [_USER], ["friends"]):
-            # Read as text, 2014's list and 2022's string differ only in their punctuation.
-            lists = block.filter(pl.col("friends") != "None").select(
-                source="user", target=pl.col("friends").str.extract_all(FRIEND)
-            )
+            lists = block.filter(pl.col("friends") != "None").select(source="user", target=_FRIENDS)
             pairs = lists.explode("target").drop_nulls()
             sizes.append(len(pairs))
             yield pairs

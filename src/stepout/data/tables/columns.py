@@ -1,106 +1,131 @@
-"""Deciding which of a table's columns is what."""
+"""The one rule by which every table's columns are found: by setting, by name, then by content."""
 
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import polars as pl
 
-from stepout.config import ColumnSettings
-from stepout.data.tables.names import Tiers, plain, stem
+from stepout.data.tables.names import Tiers, is_column_name, plain, stem
 from stepout.data.tables.table import Table
-from stepout.data.tables.values import as_numbers, present
+from stepout.data.tables.values import present, texts
 from stepout.errors import InputError
+
+_SAMPLE = 5000
+Test = Callable[[pl.Series], bool]
+"""It judges a sample of a column's filled cells."""
+
+
+class Role(NamedTuple):
+    key: str
+    """Its setting under dataset.columns."""
+    names: Tiers
+    holds: Test | None = None
+    """What it holds, by which it is found without a header. An id has none, and goes by place."""
+    evident: Test | None = None
+    """What gives it away even under an unknown name."""
 
 
 class Columns:
-    """Hands out each column for one role at most, and remembers which went for what."""
+    """Each column has one role at most."""
 
-    def __init__(self, table: Table, settings: ColumnSettings, *roles: str) -> None:
-        """`roles` are the keys under dataset.columns that speak of this table."""
-        self.table = table
-        given = {role: value for role in roles if (value := getattr(settings, role)) is not None}
-        self._unused = {role for role, value in given.items() if value == "none"}
-        self.taken = {
-            role: self._named(role, value) for role, value in given.items() if value != "none"
-        }
+    def __init__(self, table: Table, given: Mapping[str, str | int | None]) -> None:
+        """`given` holds the settings that speak of this table."""
+        header = table.header or [str(column.first() or "") for column in table.columns]
+        # A frame without column names has them numbered, and pandas saves its index before them.
+        index = header[:1] == [""]
+        if header[index:] == list(map(str, range(len(header) - index))) and (table.header or index):
+            rows = slice(table.header is None, None)
+            columns = [column[rows] for column in table.columns[index:]]
+            table = replace(table, header=None, columns=columns, lines=table.lines[rows])
+        self.table, self.given = table, {k: v for k, v in given.items() if v is not None}
+        self.taken: dict[str, int] = {}
+        self.taken = {k: self._given(k, v) for k, v in self.given.items() if v != "none"}
 
-    def optional(self, role: str, tiers: Tiers) -> int | None:
-        if role not in self.taken and role not in self._unused:
-            self._take_one(role, self.matching(tiers))
-        return self.taken.get(role)
+    def find(self, role: Role, *twins: str) -> int | None:
+        """Return the role's column. `twins` are roles that go by the same names, and follow it."""
+        keys = [key for key in (role.key, *twins) if key not in self.taken | self.given]
+        if keys:
+            found = self.named(role.names, len(keys))
+            if self.table.header is None:
+                found = self.holding(role.holds) if role.holds else self.free()[: len(keys)]
+            elif role.evident and not found:
+                found = self.holding(role.evident)
+            if len(found) > len(keys):
+                labels = " and ".join(map(self.table.label, found))
+                self.doubt(keys[0], f"{labels} could each be the {keys[0]}", found)
+            self.taken.update(zip(keys, found, strict=False))
+        return self.taken.get(role.key)
 
-    def required(self, role: str, tiers: Tiers) -> int:
-        """Without a header, it is the first free column."""
-        if self.table.header is None and role not in self.taken:
-            self._take_one(role, self.free()[:1])
-        column = self.optional(role, tiers)
+    def require(self, role: Role) -> int:
+        column = self.find(role)
         if column is None:
-            self.doubt(role, f"no column is clearly the {role.replace('_', ' ')}")
+            self.doubt(role.key, f"no column is clearly the {role.key}")
         return column
 
-    def sign(self, role: str, tiers: Tiers) -> int | None:
-        """Without a header, it is a free column that holds nothing but −1, 0 and 1."""
-        if self.table.header is None and role not in self.taken and role not in self._unused:
-            self._take_one(role, [k for k in self.free() if self._holds_signs(k)])
-        return self.optional(role, tiers)
-
     def free(self) -> list[int]:
-        return [k for k in range(len(self.table.columns)) if k not in self.taken.values()]
+        filled = (
+            k for k, cells in enumerate(self.table.columns) if cells.count() or not len(cells)
+        )
+        return [k for k in filled if k not in self.taken.values()]
 
-    def matching(self, tiers: Tiers) -> list[int]:
-        """The free columns of the first tier that has any. `artist_id` goes before `artist`."""
-        header = self.table.header
-        if header is None:
-            return []
+    def named(self, tiers: Tiers, least: int = 1) -> list[int]:
+        """List the free columns of the first tier with enough. `artist_id` goes before `artist`."""
+        names = {
+            k: n for k, n in enumerate(self.table.header or []) if k not in self.taken.values()
+        }
         for tier in tiers:
-            if found := [k for k in self.free() if stem(header[k]) in tier]:
-                with_id = {stem(header[k]) for k in found if plain(header[k]) != stem(header[k])}
-                return [k for k in found if plain(header[k]) not in with_id]
+            found = {k: name for k, name in names.items() if stem(name) in tier}
+            with_id = {stem(name) for name in found.values() if plain(name) != stem(name)}
+            if len(kept := [k for k, name in found.items() if plain(name) not in with_id]) >= least:
+                return kept
         return []
 
-    def doubt(self, role: str, problem: str, among: list[int] | None = None) -> NoReturn:
+    def holding(self, test: Test, among: Sequence[int] | None = None) -> list[int]:
+        """List those of these columns, or of the free ones, whose cells pass the test."""
+        found = []
+        for k in self.free() if among is None else among:
+            cells = self.table.columns[k].drop_nulls()
+            if not (cells.dtype.is_nested() or cells.dtype == pl.Binary):
+                some = replace(self.table, columns=[cells.gather_every(1 + len(cells) // _SAMPLE)])
+                if len(sample := present(texts(some, 0)).drop_nulls()) and test(sample):
+                    found.append(k)
+        return found
+
+    def doubt(self, key: str, problem: str, among: Sequence[int] = ()) -> NoReturn:
         header, width = self.table.header, len(self.table.columns)
-        listed = (
-            f"Its columns are {', '.join(map(repr, header))}."
-            if header
-            else f"It has {width} column(s) and no header."
-        )
-        example = (header[among[0]] if header else among[0] + 1) if among else "NAME"
+        listed = f"the columns {', '.join(map(repr, header or []))}"
+        example = (header[among[0]] if header else among[0] + 1) if among else "COLUMN"
+        optional = key not in ("user", "item", "source", "target", "item_id")
         raise InputError(
-            f"{self.table.name}: {problem}. {listed} "
-            f"Decide by name or number, as in dataset.columns.{role}={example}"
-            + ("." if role in _NEEDED else f", or use none with dataset.columns.{role}=none.")
+            f"{self.table.name}: {problem}. "
+            f"It has {listed if header else f'{width} column(s) and no header'}. "
+            f"Decide by name or number, as in dataset.columns.{key}={example}"
+            + (f", or use none with dataset.columns.{key}=none." if optional else ".")
         )
 
     def note(self) -> str:
-        table = self.table
-        roles = ", ".join(f"{role} = {table.label(k)}" for role, k in self.taken.items())
-        above = f", below {table.skipped} row(s) of title or comment" if table.skipped else ""
-        return f"{Path(table.name).name}: {len(table.lines):,} rows{above}; {roles}"
+        """Say what was read. A first row that may not be a real header is never quoted."""
+        named = [value for value in self.given.values() if isinstance(value, str)]
+        sure = sum(is_column_name(name, named) for name in self.table.header or [])
+        table = (
+            self.table
+            if sure >= min(2, len(self.table.columns))
+            else replace(self.table, header=None)
+        )
+        skipped = "".join(f", {n:,} line(s) {why}" for why, n in table.skipped.items() if n)
+        roles = ", ".join(f"{key} = {table.label(k)}" for key, k in self.taken.items())
+        unused = f"; not used: {', '.join(map(table.label, self.free()))}" if self.free() else ""
+        return f"{Path(table.name).name}: {len(table.lines):,} rows{skipped}; {roles}{unused}"
 
-    def _take_one(self, role: str, found: list[int]) -> None:
-        if len(found) > 1:
-            labels = " and ".join(map(self.table.label, found))
-            self.doubt(role, f"{labels} could each be the {role.replace('_', ' ')}", found)
-        if found:
-            self.taken[role] = found[0]
-
-    def _named(self, role: str, value: str | int) -> int:
-        header = self.table.header or []
+    def _given(self, key: str, value: str | int) -> int:
+        header = list(enumerate(self.table.header or []))
         if isinstance(value, int):
             found = [value - 1] if 0 < value <= len(self.table.columns) else []
         else:
-            found = [k for k, name in enumerate(header) if name == value] or [
-                k for k, name in enumerate(header) if plain(name) == plain(value)
-            ]
+            found = [k for k, name in header if name == value]
+            found = found or [k for k, name in header if plain(name) == plain(value)]
         if len(found) != 1:
-            self.doubt(role, f"dataset.columns.{role}={value} names no single column")
+            self.doubt(key, f"dataset.columns.{key}={value} names no single column")
         return found[0]
-
-    def _holds_signs(self, column: int) -> bool:
-        values = present(self.table, column).unique().drop_nulls()
-        signs = as_numbers(values.head(20)).is_in(pl.Series([-1.0, 0.0, 1.0]).implode())
-        return 0 < len(values) < 20 and bool(signs.fill_null(False).all())
-
-
-_NEEDED = {"user", "item", "source", "target", "item_id"}

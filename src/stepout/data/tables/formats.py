@@ -1,86 +1,90 @@
 """Reading any table by its file's ending."""
 
 import gzip
+import io
 import zipfile
 import zlib
-from collections.abc import Collection
 from pathlib import Path
 
 import fastexcel
+import numpy as np
 import polars as pl
 
-from stepout.data.limits import check_rows, check_size
+from stepout.data import limits
+from stepout.data.archives import ending, open_table
 from stepout.data.tables.delimited import read_delimited
 from stepout.data.tables.json_lines import read_json_lines
-from stepout.data.tables.layout import find_table
-from stepout.data.tables.table import Table
+from stepout.data.tables.layout import HEAD_ROWS, Context, find_layout, tidied
+from stepout.data.tables.table import Table, stripped
 from stepout.errors import InputError
 
-_UNREADABLE = (
-    EOFError,
-    gzip.BadGzipFile,
-    zlib.error,
-    zipfile.BadZipFile,
-    fastexcel.FastExcelError,
-    pl.exceptions.ComputeError,
-)
-_OTHER_FORMATS = {".xls", ".ods", ".zip", ".tar", ".bz2", ".xz", ".zst", ".pkl", ".feather", ".npy"}
+_UNREADABLE = (EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile)
+_OTHER_FORMATS = {".xls", ".ods", ".7z", ".tar", ".bz2", ".xz", ".zst", ".pkl", ".feather", ".npy"}
 
 
-def read_table(path: Path, named: Collection[str] = (), may_be_a_list: bool = False) -> Table:
-    """`named` are columns that the user named. `may_be_a_list` allows one column, or no rows."""
+def read_table(path: Path, context: Context) -> Table:
+    if path.name.startswith("~$"):
+        raise InputError(f"{path} is the lock file of an open workbook. Give {path.name[2:]}.")
     if not path.is_file():
         raise InputError(f"{path} is a folder." if path.is_dir() else f"There is no file {path}.")
-    ending = Path(path.name.lower().removesuffix(".gz")).suffix
-    if ending in _OTHER_FORMATS:
-        raise InputError(
-            f"{path}: stepout does not read {ending} files. "
-            "Use CSV or JSON Lines (plain or .gz), Parquet or xlsx."
-        )
     try:
-        if ending in (".parquet", ".pq"):
-            table = _read_parquet(path)
-        elif ending in (".xlsx", ".xlsm"):
-            table = _read_workbook(path, named)
-        elif ending in (".jsonl", ".ndjson", ".json"):
-            table = read_json_lines(path)
-        else:
-            table = read_delimited(path, named, may_be_a_list)
-    except _UNREADABLE as error:
+        table = _read(path, ending(path), context)
+    except (*_UNREADABLE, fastexcel.FastExcelError, pl.exceptions.ComputeError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{path} is damaged, or is not what its name says: {reason}") from error
-    if table.lines.is_empty() and not may_be_a_list:
+    limits.check_rows(str(path), len(table.lines))
+    if table.lines.is_empty() and not context.may_be_a_list:
         raise InputError(f"{path} is empty below its header.")
     return table
 
 
-def _read_parquet(path: Path) -> Table:
-    check_size(str(path), path.stat().st_size, path.stat().st_size)
-    scan = pl.scan_parquet(path.absolute(), glob=False)
-    rows = scan.select(pl.len()).collect().item()
-    check_rows(str(path), rows)
-    frame = scan.collect()
+def _read(path: Path, kind: str, context: Context) -> Table:
+    if kind in _OTHER_FORMATS:
+        raise InputError(f"{path}: stepout does not read {kind} files. Save it as CSV or Parquet.")
+    if kind in (".jsonl", ".ndjson", ".json"):
+        return read_json_lines(path, context.encoding)
+    if kind not in (".parquet", ".pq", ".xlsx", ".xlsm", ".mat"):
+        return read_delimited(path, context)
+    with open_table(path, "reading") as file:
+        content = file.read()
+    if kind.startswith(".xls"):
+        return _read_workbook(str(path), content, context)
+    cells = _matrix(str(path), content).lazy() if kind == ".mat" else pl.scan_parquet(content)
+    limits.check_rows(str(path), rows := cells.select(pl.len()).collect().item())
+    header = None if kind == ".mat" else cells.collect_schema().names()
     lines = pl.int_range(1, rows + 1, eager=True)
-    return Table(str(path), frame.columns, frame.get_columns(), lines, "row")
+    return Table(str(path), header, stripped(cells).get_columns(), lines, "row")
 
 
-def _read_workbook(path: Path, named: Collection[str]) -> Table:
-    with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    check_size(str(path), size, path.stat().st_size)
-    book = fastexcel.read_excel(path)
+def _matrix(name: str, content: bytes) -> pl.DataFrame:
+    from scipy.io.matlab import MatReadError, loadmat
+
+    try:
+        variables = loadmat(io.BytesIO(content))  # type: ignore[arg-type]
+    except (MatReadError, NotImplementedError, ValueError, IndexError, OSError) as error:
+        raise InputError(f"{name} is not a whole MATLAB file of version 7 or older.") from error
+    found = [value for name, value in variables.items() if not name.startswith("_")]
+    if len(found) != 1 or not isinstance(found[0], np.ndarray) or found[0].dtype.kind not in "iuf":
+        raise InputError(f"{name} must hold one full matrix of numbers, with a row for each pair.")
+    return pl.from_numpy(found[0], orient="row")
+
+
+def _read_workbook(name: str, content: bytes, context: Context) -> Table:
+    limits.check_workbook(name, content)
+    book = fastexcel.read_excel(content)
     loaded = (
-        book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        for name in book.sheet_names
+        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
+        for sheet in book.sheet_names
     )
     sheets = [sheet for sheet in loaded if sheet.visible == "visible" and sheet.height]
-    tables = [sheet for sheet in sheets if sheet.width > 1] or sheets
-    if len(tables) != 1:
+    if len(tables := [sheet for sheet in sheets if sheet.width > 1] or sheets) != 1:
         names = ", ".join(repr(sheet.name) for sheet in tables)
-        raise InputError(
-            f"{path} has several sheets ({names}). Save the one to read as a file of its own."
-            if tables
-            else f"{path} is empty."
-        )
-    cells = map(list, tables[0].to_polars().fill_null("").iter_rows())
-    return find_table(str(path), enumerate(cells, 1), named, "row")
+        raise InputError(f"{name} must have one sheet with a table, and has {names or 'none'}.")
+    cells = stripped(tables[0].to_polars().lazy())
+    filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
+    head = list(map(list, cells[filled.head(HEAD_ROWS)].fill_null("").rows()))
+    layout = find_layout(name, head, context)
+    start = filled[layout.titles] + bool(layout.header)
+    lines = pl.int_range(start + 1, len(cells) + 1, eager=True)
+    skipped = {"above the table": filled[layout.titles]}
+    return tidied(Table(name, layout.header, cells[start:].get_columns(), lines, "row", skipped))

@@ -1,52 +1,50 @@
-"""Opening a text file, gzipped or not, in whatever encoding it was saved."""
+"""Decoding a text file."""
 
-import gzip
 import io
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
 
 import chardet
 
-from stepout.data.limits import check_size
+from stepout.data import limits
+from stepout.data.archives import open_table
 from stepout.errors import InputError
-from stepout.progress import reading
 
 # Among all encodings, a few accented letters in a table of ids could be anything.
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 latin-1".split()
+# Other scripts, and UTF-8, read in Windows-1252 as runs that no Western language has.
+_GARBLED = re.compile(rb"[\x80-\xff]{3,}|[\xc2-\xc5][\x80-\xbf]")
+_REMEDY = "Save it as UTF-8, or name its encoding, as in dataset.encoding=cp1251."
 _CHUNK = 2**20
 
 
-@contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    """Any line end reads as a newline, and a byte-order mark is dropped."""
-    guess = chardet.detect(_sample(path), max_bytes=4 * _CHUNK, include_encodings=_ENCODINGS)
-    if guess["encoding"] is None:
-        raise InputError(f"{path} is not text. Save it as CSV in UTF-8.")
-    with _open_bytes(path, "reading") as file, io.TextIOWrapper(file, guess["encoding"]) as text:
+def text_blocks(path: Path, encoding: str | None, size: int = _CHUNK) -> Iterator[bytes]:
+    """Yield blocks of whole lines in UTF-8, each line ending in a newline."""
+    encoding = encoding or _encoding(path)
+    with open_table(path, "reading") as file, io.TextIOWrapper(file, encoding) as text:
         try:
-            yield text
+            while block := text.read(size).removeprefix("\ufeff"):
+                if len(rest := text.readline(limits.MAX_LINE)) == limits.MAX_LINE:
+                    raise InputError(f"{path} has a line past the limit of {len(rest):,} letters.")
+                limits.check_size(str(path), file.tell(), path.stat().st_size)
+                yield (block + rest).removesuffix("\n").encode() + b"\n"
         except UnicodeError as error:
-            raise InputError(f"{path} is damaged, or mixes encodings: {error}") from error
+            raise InputError(f"{path} is not all in {encoding}: {error}. {_REMEDY}") from error
 
 
-@contextmanager
-def _open_bytes(path: Path, verb: str) -> Iterator["gzip.GzipFile | io.BufferedReader[Any]"]:
-    with reading(path, verb) as file:
-        yield gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
-
-
-def _sample(path: Path) -> bytes:
-    """Check the size of the content, and return its start and its first stretch beyond ASCII."""
-    packed = path.stat().st_size
-    check_size(str(path), packed, packed)
-    sample = b""
-    with _open_bytes(path, "checking") as file:
-        while chunk := file.read(_CHUNK) + file.readline(_CHUNK):
-            check_size(str(path), file.tell(), packed)
-            if not sample or (sample.isascii() and not chunk.isascii()):
-                sample += chunk
-            if not (sample.isascii() or isinstance(file, gzip.GzipFile)):
-                break
-    return sample
+def _encoding(path: Path) -> str:
+    """Judge by the file's start, and by its first stretch beyond ASCII."""
+    with open_table(path, "checking") as file:
+        sample = file.read(_CHUNK // 16) + file.readline(_CHUNK)
+        while sample.isascii() and (chunk := file.read(_CHUNK // 4)):
+            limits.check_size(str(path), file.tell(), path.stat().st_size)
+            sample += b"" if chunk.isascii() else chunk + file.readline(_CHUNK)
+    found = chardet.detect(sample, max_bytes=4 * _CHUNK, include_encodings=_ENCODINGS)["encoding"]
+    if found is None:
+        raise InputError(f"{path} is not text. {_REMEDY}")
+    if not found.lower().startswith("utf") and not sample.isascii():
+        beyond_ascii = len(sample.translate(None, bytes(range(128))))
+        if sum(map(len, _GARBLED.findall(sample))) > beyond_ascii / 3:
+            raise InputError(f"{path} is in neither Unicode nor Windows-1252. {_REMEDY}")
+    return found

@@ -1,49 +1,76 @@
-"""Reading a column as times. Only their order matters, so any unit will do."""
+"""Reading a column as times."""
 
+import re
 import warnings
+from itertools import product
 
+import numpy as np
 import polars as pl
 
 from stepout.data.tables.table import Table
-from stepout.data.tables.values import present
+from stepout.data.tables.values import on_all_cores, present, texts
 
 _ISO = r"^\d{4}-\d\d-\d\d"
 _DAY_AND_MONTH = r"^(\d\d?)[-/. ](\d\d?)[-/. ]\d{2,4}\b"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = (
+    rf"(?i)^(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|(?:[a-z]{{3,9}},? )?"
+    rf"(?:{_MONTH} \d\d?\w*,? [\d: +A-Z]*\d{{4}}|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}))(?:$|[T ,])"
+)
+DAY = r"^[^:]*$|00:00:00(?:\.0+)?$"
+CLOCK = r"(?i)^\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|[+-][\d:]+)?$"
+# From 1989 to 2033 in seconds, or a thousandth of them and so on, or written as 20240131.
+TIMESTAMP = r"^(?:(?:[6-9]|1\d)\d{8}(?:\d{3}){0,3}(?:[.,]\d+)?|(?:19|20)\d\d[01]\d[0-3]\d)$"
+_SECOND, _YEAR = np.timedelta64(1, "s"), 365.2425 * 86_400
 _SETTING = "dataset.columns.day_first"
 
 
-def times(table: Table, column: int, day_first: bool | None) -> pl.Series:
-    """Numbers that rise with time, null where missing."""
-    if table.columns[column].dtype.is_temporal():
-        return table.columns[column].to_physical().cast(pl.Float64)
-    values = present(table, column)
-    found = values.str.replace(r"^(\d+),(\d+)$", "$1.$2").cast(pl.Float64, strict=False)
-    if found.count() <= values.count() / 2:
-        if day_first is None:
-            day_first = _day_first(table, column, values)
-        found = _parsed(values, day_first)
-    table.refuse(
-        column,
-        found.is_finite().ne_missing(True) & values.is_not_null(),
-        "That is not a time like the others. To ignore the column, set dataset.columns.time=none.",
-    )
+def times(table: Table, column: int, clock: int | None, day_first: bool | None) -> pl.Series:
+    """Return seconds since 1970, or numbers as they are. `clock` holds the time of the day."""
+    if clock is None and table.columns[column].dtype in (pl.Date, pl.Datetime):
+        return _without_placeholders(table.columns[column].dt.epoch("us") / 1e6)
+    values = texts(table, column)
+    if clock is not None:
+        hours = present(texts(table, clock)).fill_null("00:00")
+        values = present(values).str.replace(r"[ T]00:00:00(\.0+)?$", "") + " " + hours
+    first = values.drop_nulls().head(1).str.join()[0]
+    # polars is quick only where it is told the format.
+    if plain := re.fullmatch(_ISO + r"(?:([ T])\d\d:\d\d:\d\d(Z?))?", first):
+        form = "%Y-%m-%d" + (f"{plain[1]}%H:%M:%S{plain[2]}" if plain[1] else "")
+        moments = pl.first().str.to_datetime(form, strict=False, cache=False)
+        found = on_all_cores(values, moments.to_physical() / 1e6)
+    else:
+        found = values.cast(pl.Float64, strict=False).fill_nan(None)
+    if found.null_count() > values.null_count():
+        values = present(values.str.replace(r"^0000-00-00.*|^0?0/0?0/0+\b.*", "null"))
+        found = values.str.replace(r"^(\d+),(\d+)$", "$1.$2").cast(pl.Float64, strict=False)
+        if found.count() <= values.count() / 2:
+            found = _parsed(values, _day_first(table, column, values, day_first))
+        problem = "That is not a time like the others. To ignore it, set dataset.columns.time=none."
+        table.refuse(column, found.is_finite().ne_missing(True) & values.is_not_null(), problem)
+    return _without_placeholders(found)
+
+
+def _without_placeholders(found: pl.Series) -> pl.Series:
+    """Databases write "unknown" and "never" as the epoch, or as a year such as 1 or 9999."""
+    odd = (found < -69 * _YEAR) | (found > 128 * _YEAR) | (found.abs() < 86_400)
+    # Many different such values are no placeholders, but times in another unit.
+    if odd.any() and found.filter(odd).n_unique() <= 5 and (found > 10 * _YEAR).any() > odd.all():
+        return found.set(odd.fill_null(False), None)
     return found
 
 
-def _day_first(table: Table, column: int, values: pl.Series) -> bool:
+def _day_first(table: Table, column: int, values: pl.Series, given: bool | None) -> bool:
+    if given is not None:
+        return given
     first, second = (values.str.extract(_DAY_AND_MONTH, k).cast(pl.Int8) for k in (1, 2))
     if (first > 12).any():
         table.refuse(column, second > 12, "Other rows have the day first, and this one the month.")
-        return True
-    if (second > 12).any():
+    elif (second > 12).any():
         return False
-    # Nobody writes month.day.year.
-    doubtful = (first != second) & ~values.str.contains(r"^\d+\.")
-    table.refuse(
-        column,
-        doubtful,
-        f"Is the day first, or the month? Set {_SETTING}=true or {_SETTING}=false.",
-    )
+    else:  # Nobody writes month.day.year.
+        doubtful = (first != second) & ~values.str.contains(r"^\d+\.")
+        table.refuse(column, doubtful, f"Is the day first? Set {_SETTING}=true or false.")
     return True
 
 
@@ -51,21 +78,12 @@ def _parsed(values: pl.Series, day_first: bool) -> pl.Series:
     import pandas as pd
 
     distinct = values.drop_nulls().unique().sort()
-    spelt = pd.Series(distinct.to_list(), dtype=object)
-    seconds = pd.Series(float("nan"), spelt.index)
-    numeric = distinct.str.contains(_DAY_AND_MONTH).to_numpy()
-    iso = distinct.str.contains(_ISO).to_numpy()
+    spelt, seconds = distinct.to_numpy(), np.full(len(distinct), np.nan)
+    numeric, iso = (distinct.str.contains(form).to_numpy() for form in (_DAY_AND_MONTH, _ISO))
     # From fast to slow: ISO, one inferred format, then each value by itself.
-    attempts = [(iso, "ISO8601", False)] + [
-        (group, spelling, first)
-        for spelling in (None, "mixed")
-        for group, first in ((numeric, day_first), (~numeric, False))
-    ]
-    for group, spelling, first in attempts:
-        todo = spelt[group & seconds.isna()]
+    for form, group in (("ISO8601", iso), *product((None, "mixed"), (numeric, ~numeric))):
+        todo, first = group & np.isnan(seconds), day_first and group is numeric
         with warnings.catch_warnings(action="ignore"):
-            found = pd.to_datetime(todo, errors="coerce", dayfirst=first, utc=True, format=spelling)
-        seconds[todo.index] = (found - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    return values.replace_strict(
-        distinct, pl.Series(seconds.to_numpy()), default=None, return_dtype=pl.Float64
-    )
+            found = pd.to_datetime(spelt[todo], "coerce", first, utc=True, format=form)
+        seconds[todo] = (found.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / _SECOND
+    return values.replace_strict(distinct, pl.Series(seconds), default=None)
