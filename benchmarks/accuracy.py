@@ -20,11 +20,11 @@ from stepout.arrays import Sparse
 from stepout.atomic import read_json
 from stepout.compose import composed
 from stepout.config import checked
-from stepout.data.network import union
 from stepout.folder import Folder
 from stepout.metrics.accuracy import list_accuracy, users_with_items
 from stepout.models.vectors import Vectors
 from stepout.ranking.top_n import top_n
+from stepout.steps.known import load_barred
 from stepout.steps.runner import run_steps
 from stepout.steps.store import load_matrix
 
@@ -62,12 +62,10 @@ def main() -> None:
                 run_steps(settings, folder.root, without=("pareto", "report", "refit", "serve"))
                 for name in ("popular", f"{model}_plain"):
                     row[name] = read_json(folder.metrics(name))["ndcg"]
-            train, valid, test, dislikes = map(
-                load_matrix, (folder.train, folder.valid, folder.test, folder.dislikes)
-            )
-        known = union(train, dislikes)
+            train, valid, test = map(load_matrix, (folder.train, folder.valid, folder.test))
+            known, barred = load_barred(folder)
         tuned = tuned or tuned_als(train, known, valid)
-        rows.append(row | {"als": ndcg(als(train, seed, tuned), union(known, valid), test)})
+        rows.append(row | {"als": ndcg(als(train, seed, tuned), barred, test)})
     means = pl.DataFrame(rows).mean().row(0, named=True)
     print(", ".join(f"{name} {value:.4f}" for name, value in means.items()), f"with {tuned}")
 

@@ -14,6 +14,7 @@ from measuring import CHECKOUT, Bench, markdown
 
 PARTS = {
     "peers": interfaces.peers,
+    "reading": interfaces.reading,
     "defaults": interfaces.defaults,
     "interfaces": interfaces.features,
     "scaling": scale.tenfold,

@@ -24,6 +24,12 @@ def peers(bench: Bench) -> Iterator[Row]:
             }
 
 
+def reading(bench: Bench) -> Iterator[Row]:
+    for name, (ours, theirs) in bench.script(bench.folder(), "reading").found().items():
+        times = {"stepout": duration(ours), "`pl.read_csv`": duration(theirs)}
+        yield {"File": name, **times, "Times as long": f"{ours / theirs:.1f}"}
+
+
 def defaults(bench: Bench) -> Iterator[Row]:
     """The whole default run, which on the largest data would take the better part of an hour."""
     for name in ("demo", "Yelp"):

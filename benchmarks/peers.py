@@ -24,12 +24,13 @@ import stepout
 from accuracy import als, ndcg, tuned_als
 from stepout.compose import composed
 from stepout.config import checked
-from stepout.data.network import entry_rows, indicator, union
+from stepout.data.network import entry_rows, indicator
 from stepout.folder import Folder
 from stepout.metrics.accuracy import users_with_items
 from stepout.models.primitives import Backend
 from stepout.points import trained_points
 from stepout.steps import train
+from stepout.steps.known import load_barred
 from stepout.steps.machine import cores
 from stepout.steps.store import load_arrays, load_matrix, load_network, load_vectors
 from stepout.training.loop import Job, epochs, usual_popularity
@@ -105,7 +106,7 @@ def race(seeds: int) -> Result:
     pairs, valid = job.network.interactions, load_matrix(FOLDER.valid)
     kept = np.isin(entry_rows(valid), users_with_items(valid)[:: -(-valid.shape[0] // MOST_USERS)])
     valid = indicator(entry_rows(valid)[kept], valid.indices[kept], valid.shape)
-    known = union(pairs, load_matrix(FOLDER.dislikes))
+    known = load_barred(FOLDER)[0]
     tuned, fits, goal = tuned_als(pairs, known, valid), [], 0.0
     for seed in range(seeds):
         started = perf_counter()
