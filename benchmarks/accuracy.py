@@ -18,15 +18,15 @@ from threadpoolctl import threadpool_limits
 
 from stepout.arrays import Sparse
 from stepout.atomic import read_json
-from stepout.compose import composed
-from stepout.config import checked
-from stepout.folder import Folder
+from stepout.engine.runner import run_steps
 from stepout.metrics.accuracy import list_accuracy, users_with_items
 from stepout.models.vectors import Vectors
 from stepout.ranking.top_n import top_n
-from stepout.steps.known import load_barred
-from stepout.steps.runner import run_steps
-from stepout.steps.store import load_matrix
+from stepout.runs.folder import Folder
+from stepout.runs.known import load_barred
+from stepout.runs.store import load_matrix
+from stepout.settings.compose import composed
+from stepout.settings.schema import checked
 
 GRID = [
     {"factors": factors, "regularization": regularization, "alpha": alpha}

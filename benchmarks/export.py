@@ -13,9 +13,9 @@ import polars as pl
 
 import stepout
 from stepout.data.network import entry_rows
-from stepout.folder import Folder
-from stepout.steps.catalogue import Catalogue
-from stepout.steps.store import load_matrix
+from stepout.runs.catalogue import Catalogue
+from stepout.runs.folder import Folder
+from stepout.runs.store import load_matrix
 
 CANDIDATES = 30
 

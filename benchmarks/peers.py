@@ -22,17 +22,17 @@ from threadpoolctl import threadpool_limits
 
 import stepout
 from accuracy import als, ndcg, tuned_als
-from stepout.compose import composed
-from stepout.config import checked
 from stepout.data.network import entry_rows, indicator
-from stepout.folder import Folder
+from stepout.machine import cores
 from stepout.metrics.accuracy import users_with_items
 from stepout.models.primitives import Backend
-from stepout.points import trained_points
+from stepout.runs.folder import Folder
+from stepout.runs.known import load_barred
+from stepout.runs.store import load_arrays, load_matrix, load_network, load_vectors
+from stepout.settings.compose import composed
+from stepout.settings.points import trained_points
+from stepout.settings.schema import checked
 from stepout.steps import train
-from stepout.steps.known import load_barred
-from stepout.steps.machine import cores
-from stepout.steps.store import load_arrays, load_matrix, load_network, load_vectors
 from stepout.training.loop import Job, epochs, usual_popularity
 from stepout.training.picking import first_values
 from stepout.training.popularity import with_popularity

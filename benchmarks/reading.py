@@ -7,9 +7,9 @@ from timeit import repeat
 import numpy as np
 import polars as pl
 
-from stepout.compose import composed
-from stepout.config import checked
 from stepout.data.tables.readers import read_interactions
+from stepout.settings.compose import composed
+from stepout.settings.schema import checked
 
 ROWS = 3_000_000
 

@@ -17,13 +17,13 @@ from typing import Any
 from unittest.mock import patch
 
 from measuring import gib
-from stepout.compose import composed
-from stepout.config import checked
-from stepout.folder import Folder
+from stepout.engine import check
+from stepout.engine.execution import execute
 from stepout.kernels.best import best_items
-from stepout.points import all_points, named
-from stepout.steps import check
-from stepout.steps.execution import execute
+from stepout.runs.folder import Folder
+from stepout.settings.compose import composed
+from stepout.settings.points import all_points, named
+from stepout.settings.schema import checked
 
 
 def main() -> None:

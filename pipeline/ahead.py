@@ -9,11 +9,11 @@ import subprocess
 import sys
 
 from params_file import training_stage
-from stepout.config import Settings
-from stepout.folder import Folder
-from stepout.points import Point, trained_points
-from stepout.steps.ledger import Ledger
-from stepout.steps.plan import Step, plan
+from stepout.engine.ledger import Ledger
+from stepout.engine.plan import Step, plan
+from stepout.runs.folder import Folder
+from stepout.settings.points import Point, trained_points
+from stepout.settings.schema import Settings
 
 
 def train_ahead(settings: Settings, folder: Folder, point: Point) -> None:
@@ -23,7 +23,7 @@ def train_ahead(settings: Settings, folder: Folder, point: Point) -> None:
     keys = {name: inputs.key(step, settings) for name, step in steps.items()}
     missing = {name for name, step in steps.items() if not ready.holds(step, keys[name])}
     if point.name in missing:
-        from stepout.steps.cluster import spread
+        from stepout.engine.cluster import spread
 
         others = {p for p in trained_points(settings) if p.name in missing and p != point}
         wanted = {point.name, *_out_of_date(others, settings)}

@@ -1,7 +1,7 @@
 from params_file import require_current
 from stage import stage
+from stepout.engine import check
 from stepout.errors import plain_failures
-from stepout.steps import check
 
 with plain_failures():
     require_current()

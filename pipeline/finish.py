@@ -2,8 +2,8 @@ from pathlib import Path
 
 from stage import stage
 from stepout.atomic import copy
-from stepout.steps import finish
-from stepout.steps.plan import plan
+from stepout.engine import finish
+from stepout.engine.plan import plan
 
 with stage() as (settings, folder):
     finish.run(settings, folder, plan(settings, folder))

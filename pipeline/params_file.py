@@ -12,9 +12,9 @@ import yaml
 
 from stepout import digests
 from stepout.atomic import replacing
-from stepout.config import Settings, checked
 from stepout.errors import SettingsError, plain_failures
-from stepout.points import Point, all_points, points_to_rerank, trained_points
+from stepout.settings.points import Point, all_points, points_to_rerank, trained_points
+from stepout.settings.schema import Settings, checked
 
 PARAMS, CONF = Path("params.yaml"), Path("conf")
 
@@ -65,7 +65,7 @@ def require_current() -> None:
 if __name__ == "__main__":
     from omegaconf import OmegaConf
 
-    from stepout.compose import composed
+    from stepout.settings.compose import composed
 
     with plain_failures():
         fresh = composed(sys.argv[1:], conf=CONF)

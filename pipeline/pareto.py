@@ -1,8 +1,8 @@
 from pathlib import Path
 
+from publishing import export
 from stage import stage
-from stepout.steps.execution import execute
-from stepout.steps.export import export
+from stepout.engine.execution import execute
 
 with stage() as (settings, folder):
     execute("pareto", settings, folder)

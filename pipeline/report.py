@@ -2,7 +2,7 @@ from pathlib import Path
 
 from stage import stage
 from stepout.atomic import copy
-from stepout.steps.execution import execute
+from stepout.engine.execution import execute
 
 with stage() as (settings, folder):
     execute("report", settings, folder)

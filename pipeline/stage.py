@@ -8,11 +8,11 @@ from pathlib import Path
 
 import yaml
 
-from stepout.config import Settings, checked
+from stepout.engine.execution import execute
 from stepout.errors import plain_failures
-from stepout.folder import Folder
-from stepout.points import Point, all_points, named
-from stepout.steps.execution import execute
+from stepout.runs.folder import Folder
+from stepout.settings.points import Point, all_points, named
+from stepout.settings.schema import Settings, checked
 
 CHECKOUT = Path(os.environ.get("DVC_ROOT", "."))
 """The real one, also while an experiment runs in a copy."""

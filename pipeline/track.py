@@ -2,10 +2,10 @@ from stage import CHECKOUT, stage
 from stepout.api.results import load
 from stepout.progress import show
 from stepout.report.closing import closing
-from stepout.steps import track
+from stepout.tracking import outbox
 
 with stage() as (settings, folder):
-    track.run(settings, folder, CHECKOUT)
+    outbox.log_run(settings, folder, CHECKOUT)
     run = load(folder.root)
     show(f"\n{closing(run.front, run.summary)}")
     show(f"\nThe front is in reports/{settings.dataset.name}, and the lists are in {folder.root}.")

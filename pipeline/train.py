@@ -1,6 +1,6 @@
 from ahead import train_ahead
 from stage import point_given, stage
-from stepout.steps.execution import execute
+from stepout.engine.execution import execute
 
 with stage() as (settings, folder):
     if settings.runner.name == "dask":

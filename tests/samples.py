@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
-from stepout.compose import composed
-from stepout.config import checked
 from stepout.data.network import Network
+from stepout.settings.compose import composed
+from stepout.settings.schema import checked
 
 ROOT = Path(__file__).parents[1]
 QUICK = [

@@ -17,9 +17,9 @@ from samples import QUICK, ROOT, town_frames
 from stepout import progress
 from stepout.api.frames import as_paths
 from stepout.cli.main import main
-from stepout.compose import composed
 from stepout.data import limits
 from stepout.errors import InputError
+from stepout.settings.compose import composed
 
 ONE = [*QUICK, "experiment=quick", "sweep=[]", "rerank=none"]
 STEPOUT = [sys.executable, "-m", "stepout"]

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from samples import ROOT, settings_with, write_town
-from stepout import compose
 from stepout.cli.main import main
+from stepout.settings import compose
 
 # The examples give no settings, and at full length each would train nine models.
 SHORTER = ["train.max_epochs=4", "rerank.points=3", "tracking.enabled=false"]

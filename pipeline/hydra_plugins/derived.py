@@ -3,8 +3,8 @@
 from omegaconf import DictConfig, OmegaConf
 
 from params_file import PARAMS, derived, require_unedited
-from stepout.compose import plain_values
 from stepout.errors import plain_failures
+from stepout.settings.compose import plain_values
 
 
 def _derived(*, _root_: DictConfig) -> DictConfig:

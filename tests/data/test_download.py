@@ -10,7 +10,7 @@ import pytest
 from samples import free_port, settings_with
 from stepout.data.archives import unpack
 from stepout.errors import DownloadError, InputError
-from stepout.folder import Folder
+from stepout.runs.folder import Folder
 from stepout.steps import download
 
 

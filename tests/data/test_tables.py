@@ -11,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samples import pairs, settings_with
-from stepout.config import ColumnSettings
 from stepout.data.tables.readers import (
     read_exclusions,
     read_interactions,
@@ -20,6 +19,7 @@ from stepout.data.tables.readers import (
     read_lists,
 )
 from stepout.errors import InputError
+from stepout.settings.schema import ColumnSettings
 
 FILES = settings_with().dataset
 ROWS = [("007", "café", 4.5), ("7", "1e5", 1.0), ("NA", "12345678901234567890", 3.0)]

@@ -7,7 +7,7 @@ import yaml
 
 from checkout import copy_of_checkout, sh
 from samples import planted
-from stepout.report.tracking import Store
+from stepout.tracking.store import Store
 
 
 def test_make_paper_on_synthetic_data(tmp_path):

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from samples import ROOT, settings_with
-from stepout.folder import Folder
-from stepout.steps.plan import plan
+from stepout.engine.plan import plan
+from stepout.runs.folder import Folder
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
 STEPS = plan(settings_with(), Folder(Path("runs/demo")))

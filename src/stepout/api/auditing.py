@@ -4,8 +4,6 @@ import numpy as np
 import polars as pl
 
 from stepout.api.frames import Source, as_paths
-from stepout.compose import composed
-from stepout.config import checked
 from stepout.data import sources
 from stepout.data.clean import clean
 from stepout.data.known import named_by
@@ -13,13 +11,15 @@ from stepout.data.network import row_sizes, union
 from stepout.data.split import as_given
 from stepout.errors import SettingsError
 from stepout.graph.analysis import base_graph
+from stepout.machine import use_threads
 from stepout.metrics.accuracy import list_accuracy
 from stepout.metrics.scorecard import scorecard
 from stepout.models import baselines
 from stepout.progress import say
 from stepout.ranking.lists import Lists
-from stepout.steps.machine import use_threads
-from stepout.steps.scoring import evaluated, known_first
+from stepout.runs.scoring import evaluated, known_first
+from stepout.settings.compose import composed
+from stepout.settings.schema import checked
 
 
 def audit(

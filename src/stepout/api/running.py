@@ -9,13 +9,13 @@ from typing import Any
 from stepout.api.frames import Source, as_paths
 from stepout.api.results import Run, load, with_comparison
 from stepout.api.settings import settings_for
-from stepout.compose import as_override, flattened
+from stepout.engine.runner import run_steps
 from stepout.errors import DamagedFileError, RunFolderError
-from stepout.folder import Folder
 from stepout.paths import expanded
 from stepout.progress import say
-from stepout.steps import track
-from stepout.steps.runner import run_steps
+from stepout.runs.folder import Folder
+from stepout.settings.compose import as_override, flattened
+from stepout.tracking import outbox
 
 
 def run(
@@ -99,5 +99,5 @@ def start(
             except DamagedFileError as error:
                 raise RunFolderError(f"{error} Until then, --like cannot follow it.") from error
         run_steps(settings, out, compared)
-    track.run(settings, Folder(out), home=Path())
+    outbox.log_run(settings, Folder(out), home=Path())
     return load(out)

@@ -5,13 +5,13 @@ from typing import Any
 
 from stepout.api.results import Run
 from stepout.atomic import read_json
-from stepout.compose import composed, flattened
-from stepout.config import Settings, checked
 from stepout.data.archives import holds_data_set
 from stepout.errors import SettingsError
-from stepout.folder import Folder
-from stepout.points import all_points
 from stepout.report import front
+from stepout.runs.folder import Folder
+from stepout.settings.compose import composed, flattened
+from stepout.settings.points import all_points
+from stepout.settings.schema import Settings, checked
 
 _INPUTS = ("interactions", "links", "items", "valid", "test", "exclude", "path")
 

@@ -65,6 +65,6 @@ def graph(args: Namespace) -> None:
 
 
 def ui(args: Namespace) -> None:
-    from stepout.report.ui import serve
+    from stepout.tracking.ui import serve
 
     serve(Path(), args.port)

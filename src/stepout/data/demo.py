@@ -14,9 +14,9 @@ import polars as pl
 
 from stepout.arrays import Floats, Ints
 from stepout.atomic import replacing
-from stepout.config import SyntheticSettings
 from stepout.progress import progress
 from stepout.seeds import stream
+from stepout.settings.schema import SyntheticSettings
 
 _SPOTS = 12
 _TOPIC_WORDS = 12

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from stepout.config import EventSettings
 from stepout.data.tables.table import Table
 from stepout.data.tables.values import numbers, texts
 from stepout.errors import InputError
+from stepout.settings.schema import EventSettings
 
 _POSITIVE = (
     r"^(?:item|page|product|detail)?(?:view|pv|click|purchase|buy|bought|order|transaction|like|"

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from stepout.arrays import Sparse
-from stepout.config import SplitSettings
 from stepout.data.known import Known
 from stepout.data.network import indicator, union, without
 from stepout.errors import InputError
 from stepout.seeds import stream
+from stepout.settings.schema import SplitSettings
 
 LEAST_INTERACTIONS = 50
 _PAIR = pl.struct("user", "item")

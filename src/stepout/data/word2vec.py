@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from stepout.arrays import Floats, Sparse
-from stepout.config import FeatureSettings
 from stepout.data.known import Known
 from stepout.data.texts import WORDS, texts_of
 from stepout.progress import progress
 from stepout.seeds import stream
+from stepout.settings.schema import FeatureSettings
 
 _LONGEST_SENTENCE = 10_000  # gensim ignores the rest
 _TEXTS_AT_ONCE = 2000

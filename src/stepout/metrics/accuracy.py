@@ -13,7 +13,8 @@ from stepout.kernels.sampling import draw_unowned
 from stepout.kernels.selection import count_at_least
 from stepout.models.vectors import Vectors
 from stepout.ranking.lists import Lists
-from stepout.seeds import kernel_seed
+from stepout.seeds import kernel_seed, stream
+from stepout.settings.schema import Settings
 
 _DRAWS_AT_ONCE = 4_000_000
 
@@ -40,6 +41,14 @@ def sampled_accuracy(
 ) -> Accuracy:
     """Rank each user's held-out items among `size` drawn from outside their row of `owned`."""
     return accuracy_among(vectors, held_out, contests(held_out, owned, size, rng), n)
+
+
+def sampled_on_test(
+    settings: Settings, vectors: Vectors, test: Sparse, owned: Sparse, n: int
+) -> Accuracy:
+    """The draw belongs to the split, so it is the same for every model."""
+    rng = stream(settings.split.seed, "test sample")
+    return sampled_accuracy(vectors, test, owned, n, settings.evaluation.sampled_items, rng)
 
 
 class Contest(NamedTuple):

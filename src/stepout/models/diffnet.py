@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from stepout.arrays import Floats, Ints
-from stepout.config import DiffNetSettings
 from stepout.data.network import Network, row_means
 from stepout.models.base import LOSSES, Batch, Model
 from stepout.models.embedding import Embedding, Layer, compact, parameter
 from stepout.models.primitives import Backend, Matrix
+from stepout.settings.schema import DiffNetSettings
 
 # At the start, how much of a user's own vector passes through a learned layer.
 _OWN_SHARE = 0.3

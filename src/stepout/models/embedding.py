@@ -5,9 +5,9 @@ import torch
 from torch import Tensor, nn
 
 from stepout.arrays import Floats
-from stepout.config import ModelSettings
 from stepout.models.primitives import Backend
 from stepout.seeds import stream
+from stepout.settings.schema import ModelSettings
 
 _FEATURE_LENGTH = 0.3
 _LAYER_SCALE = 0.1

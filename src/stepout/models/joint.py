@@ -8,7 +8,6 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from stepout.arrays import Ints
-from stepout.config import JointSettings
 from stepout.data.network import Network, adjacency, entry_rows, pattern, with_values
 from stepout.kernels.products import gather
 from stepout.kernels.tall import cross, times
@@ -16,6 +15,7 @@ from stepout.models.base import Batch, Model
 from stepout.models.embedding import Embedding
 from stepout.models.primitives import Backend, Matrix
 from stepout.seeds import stream
+from stepout.settings.schema import JointSettings
 
 _START_ROUNDS, _START_SCALE = 8, 0.1
 

@@ -7,13 +7,13 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout, relu
 
 from stepout.arrays import Ints, Sparse
-from stepout.config import PinSageSettings
 from stepout.data.network import Network
 from stepout.kernels.sampling import most_visited
 from stepout.models.base import Batch, Model
 from stepout.models.embedding import Embedding, Layer
 from stepout.models.primitives import Backend, Matrix
 from stepout.seeds import kernel_seed, stream
+from stepout.settings.schema import PinSageSettings
 
 _BIAS_SCALE = 0.01
 

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from stepout.arrays import Ints
-from stepout.config import SvdppSettings
 from stepout.data.network import Network, entry_rows, row_sizes, with_values
 from stepout.models.base import LOSSES, Batch, Model
 from stepout.models.embedding import parameter
 from stepout.models.primitives import Backend, Matrix
+from stepout.settings.schema import SvdppSettings
 
 
 class Svdpp(Model):

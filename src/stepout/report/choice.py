@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from stepout.arrays import Floats
-from stepout.config import ChoiceSettings
 from stepout.metrics.uncertainty import clearly_above, standard_error
 from stepout.report.front import curves
+from stepout.settings.schema import ChoiceSettings
 
 _LEAST_GAIN = 1.01
 _HIGHEST_DEGREE = 3

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from stepout.arrays import Bools, Floats
-from stepout.points import Point
+from stepout.settings.points import Point
 
 # Enough for any use, and few enough to hide the last bits, which differ between BLAS builds.
 _DIGITS = 8

@@ -5,7 +5,6 @@ from dataclasses import asdict
 import polars as pl
 
 from stepout.atomic import replacing, write_json
-from stepout.config import Settings
 from stepout.data import sources
 from stepout.data.archives import locate
 from stepout.data.clean import Clean, clean
@@ -13,10 +12,11 @@ from stepout.data.matching import require_same_spelling
 from stepout.data.tables.readers import read_exclusions
 from stepout.data.texts import TEXTS_AT_ONCE
 from stepout.errors import InputError
-from stepout.folder import Folder
 from stepout.progress import say
 from stepout.ranking.lists import Lists
-from stepout.steps.store import save_arrays, save_matrix, save_table
+from stepout.runs.folder import Folder
+from stepout.runs.store import save_arrays, save_matrix, save_table
+from stepout.settings.schema import Settings
 
 
 def run(settings: Settings, folder: Folder) -> None:

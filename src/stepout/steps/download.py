@@ -1,9 +1,9 @@
 """Put the data set's files into raw/, unless they are in a folder of the user's."""
 
 from stepout.atomic import copy, write_json
-from stepout.config import Settings
 from stepout.data.archives import locate, unpack
-from stepout.folder import Folder
+from stepout.runs.folder import Folder
+from stepout.settings.schema import Settings
 
 
 def run(settings: Settings, folder: Folder) -> None:

@@ -1,11 +1,11 @@
 """Store λ₁, z and the communities of the base graph."""
 
-from stepout.config import Settings
 from stepout.data.known import padded
-from stepout.folder import Folder
 from stepout.graph.analysis import base_graph
-from stepout.steps.known import load_known
-from stepout.steps.store import load_matrix, save_arrays
+from stepout.runs.folder import Folder
+from stepout.runs.known import load_known
+from stepout.runs.store import load_matrix, save_arrays
+from stepout.settings.schema import Settings
 
 
 def run(settings: Settings, folder: Folder) -> None:

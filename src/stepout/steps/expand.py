@@ -2,21 +2,23 @@
 
 from stepout.arrays import Sparse
 from stepout.atomic import write_json
-from stepout.config import Settings
 from stepout.data.network import union
-from stepout.folder import Folder
-from stepout.metrics.accuracy import Accuracy, list_accuracy, sampled_accuracy, users_with_items
+from stepout.machine import device, use_threads
+from stepout.metrics.accuracy import (
+    Accuracy,
+    list_accuracy,
+    sampled_on_test,
+    users_with_items,
+)
 from stepout.metrics.flow import community_flow
 from stepout.metrics.scorecard import scorecard
 from stepout.models.vectors import Vectors
-from stepout.points import Point
 from stepout.ranking.lists import Lists
-from stepout.seeds import stream
-from stepout.steps.catalogue import Catalogue
-from stepout.steps.known import known_graph, load_barred, load_known
-from stepout.steps.machine import device, use_threads
-from stepout.steps.scoring import evaluated, point_scores
-from stepout.steps.store import (
+from stepout.runs.catalogue import Catalogue
+from stepout.runs.folder import Folder
+from stepout.runs.known import known_graph, load_barred, load_known
+from stepout.runs.scoring import evaluated, point_scores
+from stepout.runs.store import (
     load_base_graph,
     load_matrix,
     load_rerank_terms,
@@ -24,6 +26,8 @@ from stepout.steps.store import (
     save_arrays,
     save_table,
 )
+from stepout.settings.points import Point
+from stepout.settings.schema import Settings
 
 
 def run(settings: Settings, folder: Folder, point: Point) -> None:
@@ -57,14 +61,6 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
         folder.known_metrics(point.name),
         scorecard(known_graph(base, known), known.pairs(shown), None, None, on_valid),
     )
-
-
-def sampled_on_test(
-    settings: Settings, vectors: Vectors, test: Sparse, owned: Sparse, n: int
-) -> Accuracy:
-    """The draw belongs to the split, so it is the same for every model."""
-    rng = stream(settings.split.seed, "test sample")
-    return sampled_accuracy(vectors, test, owned, n, settings.evaluation.sampled_items, rng)
 
 
 def _accuracy(lists: Lists, held_out: Sparse, n: int) -> Accuracy | None:

@@ -8,16 +8,16 @@ import polars as pl
 
 from stepout.arrays import Floats
 from stepout.atomic import read_json, replacing, write_json
-from stepout.config import Settings
-from stepout.folder import Folder
-from stepout.points import Point, all_points, named
 from stepout.report import front
 from stepout.report.choice import Choice, choose
 from stepout.report.closing import title
 from stepout.report.figure import draw_front
 from stepout.report.intervals import intervals
 from stepout.report.warnings import warnings
-from stepout.steps.store import load_arrays
+from stepout.runs.folder import Folder
+from stepout.runs.store import load_arrays
+from stepout.settings.points import Point, all_points, named
+from stepout.settings.schema import Settings
 
 _COUNTS = ("users", "items", "interactions", "links", "dropped", "read")
 

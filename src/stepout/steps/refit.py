@@ -3,21 +3,21 @@
 from dataclasses import replace
 
 from stepout.atomic import read_json
-from stepout.config import Settings
 from stepout.data.network import Network, adjacency
-from stepout.folder import Folder
 from stepout.graph.spectrum import leading_eigenpair
-from stepout.points import named, trained_points
 from stepout.progress import say
-from stepout.steps.execution import Effort
-from stepout.steps.interactions import load_interactions
-from stepout.steps.store import load_matrix, save_vectors
-from stepout.steps.train import job
-from stepout.steps.word2vec import features
+from stepout.runs.features import features
+from stepout.runs.folder import Folder
+from stepout.runs.interactions import load_interactions
+from stepout.runs.store import load_matrix, save_vectors
+from stepout.settings.points import named, trained_points
+from stepout.settings.schema import Settings
+from stepout.steps import TrainingReport
+from stepout.training.jobs import job
 from stepout.training.loop import refit
 
 
-def run(settings: Settings, folder: Folder) -> Effort:
+def run(settings: Settings, folder: Folder) -> TrainingReport:
     choice = read_json(folder.choice)
     point = named(trained_points(settings), choice["point"])
     everything, links = load_interactions(folder), load_matrix(folder.links)
@@ -26,4 +26,4 @@ def run(settings: Settings, folder: Folder) -> Effort:
     work = replace(job(settings, point, network, z), name=f"{point.name}, on all the data")
     save_vectors(folder.served_model, refit(work, choice["epochs"], choice["picked"]))
     say(f"Refitted {point.name} on all the data.")
-    return Effort(choice["epochs"])
+    return TrainingReport(choice["epochs"])

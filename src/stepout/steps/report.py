@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from stepout.atomic import read_json, replacing
-from stepout.compose import flattened
-from stepout.config import SHAPE_NOTHING, Settings
-from stepout.folder import Folder
 from stepout.metrics.flow import community_flow
 from stepout.report import front
 from stepout.report.page import page
-from stepout.steps.store import load_arrays, load_base_graph
+from stepout.runs.folder import Folder
+from stepout.runs.store import load_arrays, load_base_graph
+from stepout.settings.compose import flattened
+from stepout.settings.schema import SHAPE_NOTHING, Settings
 
 
 def run(settings: Settings, folder: Folder) -> None:

@@ -5,26 +5,22 @@ from dataclasses import asdict
 
 import numpy as np
 
-from stepout.arrays import Ints, Sparse
-from stepout.config import Settings
+from stepout.arrays import Sparse
 from stepout.data.known import Known
 from stepout.errors import InputError, SettingsError
-from stepout.folder import Folder
-from stepout.graph.base import BaseGraph
+from stepout.machine import use_threads
 from stepout.metrics.accuracy import users_with_items
 from stepout.models.vectors import Vectors
-from stepout.points import Point
-from stepout.ranking.candidates import Candidates, with_hubs
 from stepout.ranking.cap import deal_out
-from stepout.ranking.gains import GAINS
 from stepout.ranking.lists import Lists
-from stepout.ranking.rerank import Reranker
-from stepout.steps.known import among_all, known_graph, load_barred, load_known
-from stepout.steps.machine import device, use_threads
-from stepout.steps.scoring import Scores, known_scores, point_scores, ranked
-from stepout.steps.store import load_base_graph, load_matrix, save_arrays
-
-_MOST_CANDIDATES = 100_000_000
+from stepout.ranking.scores import Scores
+from stepout.ranking.setup import candidates, reranker
+from stepout.runs.folder import Folder
+from stepout.runs.known import among_all, known_graph, load_barred, load_known
+from stepout.runs.scoring import known_scores, point_scores
+from stepout.runs.store import load_base_graph, load_matrix, save_arrays
+from stepout.settings.points import Point
+from stepout.settings.schema import Settings
 
 
 def run(settings: Settings, folder: Folder, point: Point) -> None:
@@ -66,28 +62,3 @@ def _with_test_only_users(
     most = math.floor(cap * len(known.users) + 1e-9)
     room = (most - np.bincount(lists.items, minlength=len(known.items))) * known.items
     return lists.joined(deal_out(scores.items @ scores.users[users[0]], room, barred, users, n))
-
-
-def candidates(
-    settings: Settings,
-    scores: Scores,
-    base: BaseGraph,
-    barred: Sparse,
-    users: Ints | None = None,
-    closed: Ints | None = None,
-) -> Candidates:
-    """Each user's best, and the items of highest z. With very many users there are fewer."""
-    wanted, n_users = settings.rerank, barred.shape[0]
-    share = min(1, _MOST_CANDIDATES / (n_users * (wanted.candidates + wanted.hubs)))
-    count = max(int(share * wanted.candidates), 2 * settings.evaluation.n)
-    lists = ranked(scores, barred, count, users, closed, device(settings.device))
-    if isinstance(scores, Vectors):
-        hubs = np.argsort(-base.z[n_users:], kind="stable")[: int(share * wanted.hubs)]
-        lists = with_hubs(
-            lists, scores, barred, np.setdiff1d(hubs, [] if closed is None else closed)
-        )
-    return Candidates.of(lists, barred.shape)
-
-
-def reranker(settings: Settings, pool: Candidates, base: BaseGraph, cap: float | None) -> Reranker:
-    return Reranker(pool, base, GAINS[settings.rerank.name], settings.evaluation.n, cap)

@@ -1,17 +1,18 @@
 """Write the served lists."""
 
 from stepout.atomic import read_json, replacing
-from stepout.config import Settings
 from stepout.data.network import indicator, union
-from stepout.folder import Folder
 from stepout.graph.analysis import base_graph
+from stepout.machine import device, use_threads
+from stepout.ranking.scores import ranked
+from stepout.ranking.setup import candidates, reranker
 from stepout.report.spreadsheet import write_csv
-from stepout.steps.catalogue import Catalogue, closed_items, scan
-from stepout.steps.interactions import load_interactions
-from stepout.steps.machine import device, use_threads
-from stepout.steps.rerank import candidates, reranker
-from stepout.steps.scoring import ranked, served_scores
-from stepout.steps.store import load_matrix, save_matrix, save_table
+from stepout.runs.catalogue import Catalogue, closed_items, scan
+from stepout.runs.folder import Folder
+from stepout.runs.interactions import load_interactions
+from stepout.runs.scoring import served_scores
+from stepout.runs.store import load_matrix, save_matrix, save_table
+from stepout.settings.schema import Settings
 
 
 def run(settings: Settings, folder: Folder) -> None:

@@ -4,14 +4,14 @@ from dataclasses import asdict
 
 from stepout import digests
 from stepout.atomic import read_json, write_json
-from stepout.config import Settings
 from stepout.data.known import named_by
 from stepout.data.network import indicator
 from stepout.data.split import as_given, split
-from stepout.folder import Folder
 from stepout.progress import say
-from stepout.steps.catalogue import scan
-from stepout.steps.store import load_arrays, load_matrix, save_arrays, save_matrix
+from stepout.runs.catalogue import scan
+from stepout.runs.folder import Folder
+from stepout.runs.store import load_arrays, load_matrix, save_arrays, save_matrix
+from stepout.settings.schema import Settings
 
 
 def run(settings: Settings, folder: Folder) -> None:

@@ -6,14 +6,14 @@ from typing import Any
 import polars as pl
 
 from stepout.atomic import replacing
-from stepout.compose import composed
-from stepout.config import checked
 from stepout.errors import SettingsError
 from stepout.graph.gelling import gelling, with_edges
 from stepout.graph.twins import twins
 from stepout.progress import each
 from stepout.report.closing import aligned
 from stepout.report.spreadsheet import write_csv
+from stepout.settings.compose import composed
+from stepout.settings.schema import checked
 from stepout.study import graphs
 from stepout.study.graphs import REAL, RECOMPUTATIONS
 

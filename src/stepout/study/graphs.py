@@ -8,7 +8,6 @@ import polars as pl
 from joblib import Parallel, delayed
 
 from stepout.arrays import Ints, Sparse
-from stepout.config import DatasetSettings
 from stepout.data.network import row_sizes, undirected
 from stepout.data.tables.readers import read_links
 from stepout.data.vocabulary import Vocabulary
@@ -16,8 +15,9 @@ from stepout.errors import InputError
 from stepout.graph.gelling import TOLERANCE, with_edges
 from stepout.graph.spectrum import leading_eigenpair
 from stepout.graph.twins import largest_component
+from stepout.machine import cores
 from stepout.progress import each, say
-from stepout.steps.machine import cores
+from stepout.settings.schema import DatasetSettings
 
 REAL = "Real"
 RECOMPUTATIONS = 50

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from stepout.arrays import Sparse
-from stepout.config import ModelSettings
 from stepout.data.network import column_sizes, entry_rows, pattern, row_sizes
 from stepout.kernels.sampling import fill_negatives
 from stepout.models.base import Batch, Model
 from stepout.models.primitives import Backend, Matrix
 from stepout.seeds import kernel_seed
+from stepout.settings.schema import ModelSettings
 from stepout.training.objectives import Weights
 
 

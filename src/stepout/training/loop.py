@@ -11,7 +11,6 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from stepout.arrays import Floats, Sparse
-from stepout.config import ModelSettings, TrainSettings
 from stepout.data.network import Network, row_sizes
 from stepout.errors import DivergedError
 from stepout.kernels.layout import Spare, recycling
@@ -21,6 +20,7 @@ from stepout.models.primitives import Backend
 from stepout.models.vectors import Vectors
 from stepout.progress import progress
 from stepout.seeds import stream
+from stepout.settings.schema import ModelSettings, TrainSettings
 from stepout.training.batches import Batches
 from stepout.training.objectives import Weights
 from stepout.training.optimiser import AdamW

@@ -3,11 +3,11 @@
 import numpy as np
 
 from stepout.arrays import Floats, Sparse
-from stepout.config import EvaluationSettings
 from stepout.data.network import entry_rows, indicator, union
 from stepout.metrics.accuracy import accuracy_among, contests, users_with_items
 from stepout.models.vectors import Vectors
 from stepout.seeds import stream
+from stepout.settings.schema import EvaluationSettings
 
 _MOST_USERS = 10_000
 # The drawn items are kept for all the checks.

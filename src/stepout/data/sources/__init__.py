@@ -3,8 +3,8 @@
 from importlib import import_module
 from pathlib import Path
 
-from stepout.config import DatasetSettings
 from stepout.data.raw import Raw
+from stepout.settings.schema import DatasetSettings
 
 
 def read(folder: Path, settings: DatasetSettings) -> Raw:

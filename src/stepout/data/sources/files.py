@@ -5,7 +5,6 @@ from pathlib import Path
 
 import polars as pl
 
-from stepout.config import DatasetSettings
 from stepout.data.raw import Raw
 from stepout.data.tables.readers import (
     NO_IDS,
@@ -15,6 +14,7 @@ from stepout.data.tables.readers import (
     read_links,
     read_lists,
 )
+from stepout.settings.schema import DatasetSettings
 
 
 def read(folder: Path, settings: DatasetSettings) -> Raw:

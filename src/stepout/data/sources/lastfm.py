@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from stepout.config import ColumnSettings, DatasetSettings
 from stepout.data.raw import Raw
 from stepout.data.tables.readers import read_interactions, read_items, read_links
+from stepout.settings.schema import ColumnSettings, DatasetSettings
 
 
 def read(folder: Path, settings: DatasetSettings) -> Raw:

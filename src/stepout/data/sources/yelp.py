@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from stepout.config import DatasetSettings
 from stepout.data.raw import Raw
 from stepout.data.tables.readers import read_interactions, read_links
+from stepout.settings.schema import DatasetSettings
 
 _PARTS = {"train": "yelp.train.rating", "valid": "yelp.val.rating", "test": "yelp.test.rating"}
 

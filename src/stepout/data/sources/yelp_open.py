@@ -9,12 +9,12 @@ from pathlib import Path
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from stepout.config import DatasetSettings
 from stepout.data.raw import Raw
 from stepout.data.tables.json_lines import stream_json_lines
 from stepout.data.tables.table import malformed
 from stepout.data.vocabulary import Vocabulary
 from stepout.errors import InputError
+from stepout.settings.schema import DatasetSettings
 
 _FILE = "yelp_academic_dataset_{}.json"
 _USER, _ITEM = pl.col("user_id").alias("user"), pl.col("business_id").alias("item")

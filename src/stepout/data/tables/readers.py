@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from stepout.config import DatasetSettings
 from stepout.data import feedback
 from stepout.data.tables import names, times, values
 from stepout.data.tables.columns import Columns, Role, Test
 from stepout.data.tables.formats import read_table
 from stepout.data.tables.layout import Context
 from stepout.data.tables.table import malformed
+from stepout.settings.schema import DatasetSettings
 
 NO_IDS = pl.Series(dtype=pl.String)
 

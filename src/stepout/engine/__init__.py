@@ -1,0 +1,1 @@
+"""Running the steps: in which order, which are done already, and where."""

@@ -1,0 +1,44 @@
+"""Ranking by scores, be they a model's or another system's."""
+
+import numpy as np
+
+from stepout.arrays import Floats, Ints, Sparse
+from stepout.models.vectors import Vectors
+from stepout.ranking.lists import Lists
+from stepout.ranking.top_n import top_n
+
+_PAIRS_AT_ONCE = 65_536
+
+Scores = Vectors | Lists
+"""Of every pair, or of some candidates."""
+
+
+def scores_of_pairs(scores: Scores, users: Ints, items: Ints, shape: tuple[int, int]) -> Floats:
+    """NaN for a pair that is not among the candidates."""
+    if isinstance(scores, Lists):
+        listed = scores.users.astype(np.int64) * shape[1] + scores.items
+        wanted, order = users.astype(np.int64) * shape[1] + items, listed.argsort()
+        at = order[np.searchsorted(listed, wanted, sorter=order).clip(max=len(order) - 1)]
+        return np.where(listed[at] == wanted, scores.scores[at], np.nan)
+    found = np.empty(len(users), np.float32)
+    for start in range(0, len(users), _PAIRS_AT_ONCE):
+        block = slice(start, start + _PAIRS_AT_ONCE)
+        found[block] = np.vecdot(scores.users[users[block]], scores.items[items[block]])
+    return found
+
+
+def ranked(
+    scores: Scores,
+    barred: Sparse,
+    n: int,
+    users: Ints | None = None,
+    closed: Ints | None = None,
+    device: str = "cpu",
+) -> Lists:
+    """As `top_n`, for either kind of scores."""
+    if isinstance(scores, Vectors):
+        return top_n(scores, barred, n, users, closed, device)
+    allowed = ~scores.among(barred) & ~np.isin(scores.items, [] if closed is None else closed)
+    lists = scores.where(allowed)
+    lists = lists.where(lists.ranks <= n)
+    return lists if users is None else lists.of_users(users)

@@ -1,0 +1,20 @@
+"""Turning a point and the settings into a model to train."""
+
+from stepout.arrays import Floats
+from stepout.data.network import Network
+from stepout.machine import device, use_threads
+from stepout.models.primitives import Backend
+from stepout.settings.points import Point, model_of
+from stepout.settings.schema import Settings
+from stepout.training.loop import Job
+from stepout.training.objectives import OBJECTIVES
+
+
+def job(settings: Settings, point: Point, network: Network, z: Floats) -> Job:
+    assert point.objective is not None and point.seed is not None
+    use_threads(settings.threads)
+    weights = OBJECTIVES[point.objective](network.interactions, z, point.alpha or 0.0)
+    backend = Backend.on(device(settings.device))
+    return Job(
+        point.name, network, weights, model_of(point, settings), settings.train, point.seed, backend
+    )
