@@ -16,7 +16,7 @@ from stepout.seeds import kernel_seed, stream
 from stepout.settings.points import trained_points
 from stepout.settings.schema import Settings
 
-_JUDGES, _NEGATIVES = 1000, 8
+_SAMPLED_USERS, _NEGATIVES = 1000, 8
 
 
 def measures(settings: Settings, folder: Folder) -> pl.DataFrame:
@@ -24,10 +24,8 @@ def measures(settings: Settings, folder: Folder) -> pl.DataFrame:
     test, owned = load_matrix(folder.test), load_all_interactions(folder)
     users = users_with_items(test)
     social = load_matrix(folder.links)[users][:, users]
-    candidates, judges = (
-        _candidates(test, owned),
-        stream(0, "judges").permutation(len(users))[:_JUDGES],
-    )
+    candidates = _candidates(test, owned)
+    sampled = stream(0, "judges").permutation(len(users))[:_SAMPLED_USERS]
     facts = {"test_users": len(users), "test_items": len(np.unique(test.indices))}
     facts |= {key: read_json(folder.clean_facts)[key] for key in ("users", "items")}
     before = leading_eigenpair(social.astype(float)).value
@@ -52,8 +50,8 @@ def measures(settings: Settings, folder: Folder) -> pl.DataFrame:
                 "valid_ndcg_sampled": training["valid_ndcg_sampled"][str(training["epochs"])],
                 "hr_sampled_5": at5.hr.mean(),
                 "ndcg_sampled_5": at5.ndcg.mean(),
-                "paper_hr": at10.hr[judges].mean(),
-                "paper_ndcg": at10.ndcg[judges].mean(),
+                "paper_hr": at10.hr[sampled].mean(),
+                "paper_ndcg": at10.ndcg[sampled].mean(),
                 "paper_edges": added.nnz,
                 "paper_lambda1_before": before,
                 "paper_lambda1": leading_eigenpair(adjacency(social, added[users])).value,

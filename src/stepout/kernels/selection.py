@@ -18,11 +18,11 @@ def insert(items: Ints, scores: Floats, item: int, score: float) -> None:
 
 
 @njit(parallel=True, cache=CACHE)
-def count_at_least(indptr: Ints, scores: Floats, rival_indptr: Ints, rivals: Floats) -> Ints:
-    """For each score, how many of its row's rivals are no lower."""
+def count_at_least(indptr: Ints, scores: Floats, negative_indptr: Ints, negatives: Floats) -> Ints:
+    """For each score, how many of its row's negatives are no lower."""
     counts = np.empty(len(scores), np.int32)
     for row in prange(len(indptr) - 1):
-        others = rivals[rival_indptr[row] : rival_indptr[row + 1]]
+        others = negatives[negative_indptr[row] : negative_indptr[row + 1]]
         for k in range(indptr[row], indptr[row + 1]):
             score, lower = scores[k], 0
             for j in range(len(others)):

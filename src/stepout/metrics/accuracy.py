@@ -40,7 +40,7 @@ def sampled_accuracy(
     vectors: Vectors, held_out: Sparse, owned: Sparse, n: int, size: int, rng: np.random.Generator
 ) -> Accuracy:
     """Rank each user's held-out items among `size` drawn from outside their row of `owned`."""
-    return accuracy_among(vectors, held_out, contests(held_out, owned, size, rng), n)
+    return accuracy_among(vectors, held_out, sampled_blocks(held_out, owned, size, rng), n)
 
 
 def sampled_on_test(
@@ -51,38 +51,41 @@ def sampled_on_test(
     return sampled_accuracy(vectors, test, owned, n, settings.evaluation.sampled_items, rng)
 
 
-class Contest(NamedTuple):
-    """A block of users, with a row each of held-out items and of drawn ones."""
+class SampledBlock(NamedTuple):
+    """A block of users, each with a row of held-out items and a row of sampled negatives."""
 
     users: Ints
-    own: Sparse
-    rivals: Sparse
+    positives: Sparse
+    negatives: Sparse
 
 
-def contests(
+def sampled_blocks(
     held_out: Sparse, owned: Sparse, size: int, rng: np.random.Generator
-) -> Iterator[Contest]:
+) -> Iterator[SampledBlock]:
+    """Draw `size` negatives, from outside their row of `owned`, for each user who is evaluated."""
     size = min(size, held_out.shape[1])
     everyone, seed = users_with_items(held_out), kernel_seed(rng)
     for users in np.array_split(everyone, -(-len(everyone) * size // _DRAWS_AT_ONCE)):
-        own = held_out[users]
-        starts, drawn = draw_unowned(owned.indptr, owned.indices, users, own.shape[1], size, seed)
-        yield Contest(users, own, pattern(starts, drawn, own.shape))
+        positives = held_out[users]
+        starts, drawn = draw_unowned(
+            owned.indptr, owned.indices, users, positives.shape[1], size, seed
+        )
+        yield SampledBlock(users, positives, pattern(starts, drawn, positives.shape))
 
 
 def accuracy_among(
-    vectors: Vectors, held_out: Sparse, blocks: Iterable[Contest], n: int
+    vectors: Vectors, held_out: Sparse, blocks: Iterable[SampledBlock], n: int
 ) -> Accuracy:
-    """Ties count against the held-out item."""
+    """Rank the held-out items among their sampled negatives. Ties count against them."""
     ranks = []
-    for users, own, rivals in blocks:
-        rows, judges = entry_rows(own), vectors.users[users]
-        scores = dots(own, judges, vectors.items)
+    for users, positives, negatives in blocks:
+        rows, user_vectors = entry_rows(positives), vectors.users[users]
+        scores = dots(positives, user_vectors, vectors.items)
         scores = scores[np.lexsort((-scores, rows))]
         ahead = count_at_least(
-            own.indptr, scores, rivals.indptr, dots(rivals, judges, vectors.items)
+            positives.indptr, scores, negatives.indptr, dots(negatives, user_vectors, vectors.items)
         )
-        ranks.append(1 + ahead + np.arange(own.nnz) - own.indptr[rows])
+        ranks.append(1 + ahead + np.arange(positives.nnz) - positives.indptr[rows])
     return _from_ranks(entry_rows(held_out), np.concatenate(ranks), held_out, n)
 
 
@@ -92,6 +95,6 @@ def _from_ranks(users: Ints, ranks: Ints, held_out: Sparse, n: int) -> Accuracy:
     users, ranks = users[ranks <= n], ranks[ranks <= n]
     hits = np.bincount(users, minlength=held_out.shape[0])
     gains = np.bincount(users, discounts[ranks - 1], minlength=held_out.shape[0])
-    judged = users_with_items(held_out)
-    possible = np.minimum(row_sizes(held_out)[judged], n)
-    return Accuracy(hits[judged] / possible, gains[judged] / discounts.cumsum()[possible - 1])
+    evaluated = users_with_items(held_out)
+    possible = np.minimum(row_sizes(held_out)[evaluated], n)
+    return Accuracy(hits[evaluated] / possible, gains[evaluated] / discounts.cumsum()[possible - 1])

@@ -4,7 +4,7 @@ import numpy as np
 
 from stepout.arrays import Floats, Sparse
 from stepout.data.network import entry_rows, indicator, union
-from stepout.metrics.accuracy import accuracy_among, contests, users_with_items
+from stepout.metrics.accuracy import accuracy_among, sampled_blocks, users_with_items
 from stepout.models.vectors import Vectors
 from stepout.seeds import stream
 from stepout.settings.schema import EvaluationSettings
@@ -20,14 +20,12 @@ class Validation:
     def __init__(self, train: Sparse, valid: Sparse, settings: EvaluationSettings) -> None:
         size, rng = min(settings.sampled_items, valid.shape[1]), stream(0, "valid sample")
         count = min(_MOST_USERS, _MOST_DRAWS // size)
-        judges = stream(0, "judges").permutation(users_with_items(valid))[:count]
-        kept = np.isin(entry_rows(valid), judges)
+        users = stream(0, "judges").permutation(users_with_items(valid))[:count]
+        kept = np.isin(entry_rows(valid), users)
         self.valid = indicator(entry_rows(valid)[kept], valid.indices[kept], valid.shape)
-        self.n, self.contests = (
-            settings.n,
-            list(contests(self.valid, union(train, valid), size, rng)),
-        )
+        self.n = settings.n
+        self.blocks = list(sampled_blocks(self.valid, union(train, valid), size, rng))
 
     def __call__(self, vectors: Vectors) -> Floats:
         """One value per user, against the same drawn items on every call."""
-        return accuracy_among(vectors, self.valid, self.contests, self.n).ndcg
+        return accuracy_among(vectors, self.valid, self.blocks, self.n).ndcg
