@@ -33,8 +33,8 @@ from stepout.settings.compose import composed
 from stepout.settings.points import trained_points
 from stepout.settings.schema import checked
 from stepout.steps import train
-from stepout.training.loop import Job, epochs, usual_popularity
-from stepout.training.picking import first_values
+from stepout.training.loop import Job, default_popularity_weight, epochs
+from stepout.training.picking import starting_values
 from stepout.training.popularity import with_popularity
 
 Result = tuple[str, str, float | None, float]
@@ -50,7 +50,7 @@ def job_of(model: str) -> Job:
     settings = checked(composed([*sys.argv[1:], f"model={model}"]))
     network, z = load_network(FOLDER), load_arrays(FOLDER.eigenvector)["z"]
     job = train.job(settings, trained_points(settings)[0], network, z)
-    return replace(job, model=job.model.model_copy(update=first_values(job.model)))
+    return replace(job, model=job.model.model_copy(update=starting_values(job.model)))
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -117,7 +117,7 @@ def race(seeds: int) -> Result:
     def reach(seed: int) -> float:
         seconds, started = 0.0, perf_counter()
         for _, vectors in epochs(replace(job, seed=seed), MOST_EPOCHS):
-            served = with_popularity(vectors, pairs, usual_popularity("joint"))
+            served = with_popularity(vectors, pairs, default_popularity_weight("joint"))
             seconds += perf_counter() - started
             if ndcg(served, known, valid) >= goal:
                 return seconds

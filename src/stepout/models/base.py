@@ -30,7 +30,7 @@ class Model(nn.Module):
     """Whether a batch is some pairs of every user, and not all the pairs of some users."""
     negatives_by_popularity = False
     """Whether an item is drawn as often as it is a positive, and not uniformly."""
-    ladders: ClassVar[dict[str, tuple[float, ...]]] = {}
+    search_grids: ClassVar[dict[str, tuple[float, ...]]] = {}
     """For each setting of its own that may be `auto`, the values to pick from, in order."""
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:

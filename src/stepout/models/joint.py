@@ -23,7 +23,7 @@ _START_ROUNDS, _START_SCALE = 8, 0.1
 class Joint(Model):
     batches_of_pairs = True
     negatives_by_popularity = True
-    ladders: ClassVar = {"temperature": (0.1, 0.13, 0.17, 0.21, 0.26, 0.33, 0.42, 0.55, 0.7)}
+    search_grids: ClassVar = {"temperature": (0.1, 0.13, 0.17, 0.21, 0.26, 0.33, 0.42, 0.55, 0.7)}
     edge_positions: Tensor
 
     def __init__(

@@ -72,7 +72,7 @@ def fit(job: Job, validation: Validation) -> Fit:
     losses, checks, seconds = [], {}, 0.0
     best: Floats | None = None
     best_epoch, weight = 0, job.model.popularity
-    usual = usual_popularity(job.model.name)
+    usual = default_popularity_weight(job.model.name)
     meanwhile = usual if weight == "auto" else weight
     for epoch, (loss, vectors) in enumerate(epochs(job, settings.max_epochs), 1):
         losses.append(loss)
@@ -97,7 +97,7 @@ def fit(job: Job, validation: Validation) -> Fit:
     return Fit(vectors, kept_epoch, {"popularity": weight}, result, losses, checks, seconds)
 
 
-def usual_popularity(model: str) -> float:
+def default_popularity_weight(model: str) -> float:
     """Negatives drawn by popularity take it out of the scores, and the term puts it back."""
     return _USUAL_WEIGHT * model_class(model).negatives_by_popularity
 

@@ -12,8 +12,8 @@ from stepout.training.validation import Validation
 def fit_and_pick(job: Job, validation: Validation) -> tuple[Fit, list[Fit]]:
     """The best fit, and all that were made.
 
-    For a setting that is `auto`, the model gives a ladder of values. The climb starts in its
-    middle, and goes on in one direction for as long as each rung is clearly better than the last.
+    For a setting that is `auto`, the model gives a grid of values. The climb starts in its
+    middle, and goes on in one direction for as long as each value is clearly better than the last.
     """
     fits = []
 
@@ -22,25 +22,25 @@ def fit_and_pick(job: Job, validation: Validation) -> tuple[Fit, list[Fit]]:
         fits[-1].picked |= values
         return fits[-1]
 
-    values = first_values(job.model)
+    values = starting_values(job.model)
     best = trial(values)
-    for key, ladder in _open_ladders(job.model).items():
-        middle = len(ladder) // 2
-        for rungs in (ladder[middle + 1 :], ladder[:middle][::-1]):
-            for rung in rungs:
-                found = trial(values | {key: rung})
+    for key, grid in _grids_to_search(job.model).items():
+        middle = len(grid) // 2
+        for direction in (grid[middle + 1 :], grid[:middle][::-1]):
+            for value in direction:
+                found = trial(values | {key: value})
                 if not clearly_above(found.result, best.result, errors=1):
                     break
-                best, values[key] = found, rung
-            if values[key] != ladder[middle]:
+                best, values[key] = found, value
+            if values[key] != grid[middle]:
                 break
     return best, fits
 
 
-def first_values(settings: ModelSettings) -> dict[str, float]:
-    return {key: ladder[len(ladder) // 2] for key, ladder in _open_ladders(settings).items()}
+def starting_values(settings: ModelSettings) -> dict[str, float]:
+    return {key: grid[len(grid) // 2] for key, grid in _grids_to_search(settings).items()}
 
 
-def _open_ladders(settings: ModelSettings) -> dict[str, tuple[float, ...]]:
-    ladders = model_class(settings.name).ladders
-    return {key: ladder for key, ladder in ladders.items() if getattr(settings, key) == "auto"}
+def _grids_to_search(settings: ModelSettings) -> dict[str, tuple[float, ...]]:
+    search_grids = model_class(settings.name).search_grids
+    return {key: grid for key, grid in search_grids.items() if getattr(settings, key) == "auto"}
