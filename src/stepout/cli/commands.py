@@ -56,12 +56,12 @@ def audit(args: Namespace) -> None:
 
 def graph(args: Namespace) -> None:
     from stepout.api.frames import as_paths
-    from stepout.study.command import printed, study_file
+    from stepout.study.command import as_text, study_file
 
     with as_paths({"edges": args.edges}) as paths:
         tau = args.tau if args.sis else None
         found = study_file(paths["edges"], args.add, args.recompute, tau, args.out, args.settings)
-    show(json.dumps(found, indent=2) if args.json else printed(found))
+    show(json.dumps(found, indent=2) if args.json else as_text(found))
 
 
 def ui(args: Namespace) -> None:

@@ -52,7 +52,7 @@ def named_by(links: Sparse, candidates: Sparse) -> Known:
     return Known(users, items).including(np.r_[links.indices, listed_users], listed_items)
 
 
-def places(known: Bools) -> Ints:
+def known_numbers(known: Bools) -> Ints:
     """Return each one's number among the known ones, or -1."""
     return np.where(known, known.cumsum() - 1, -1).astype(np.int32)
 

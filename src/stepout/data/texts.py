@@ -7,7 +7,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from stepout.arrays import Floats, Sparse
-from stepout.data.known import Known, places
+from stepout.data.known import Known, known_numbers
 from stepout.data.network import entry_rows
 from stepout.progress import progress
 
@@ -45,7 +45,7 @@ def texts_of(
 def _known_texts(batch: pl.DataFrame, known: Known) -> pl.DataFrame:
     """A training pair may be reviewed again later, so the text's own time counts too."""
     numbered = batch.with_columns(
-        pl.Series(column, places(side)).gather(batch[column])
+        pl.Series(column, known_numbers(side)).gather(batch[column])
         for column, side in (("user", known.users), ("item", known.items))
     )
     rules = pl.col("user") >= 0, pl.col("item") >= 0, pl.col("time") <= known.until

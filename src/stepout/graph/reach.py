@@ -22,13 +22,15 @@ def steady_state(graph: Sparse, tau: float, lambda1: float, tolerance: float = 1
         pressure = tau * (graph @ p)
         p = pressure / (1 + pressure)
     while True:
-        step = response(graph, tau, p, p / (1 - p) - tau * (graph @ p), rtol=1e-3)
+        step = linear_response(graph, tau, p, p / (1 - p) - tau * (graph @ p), rtol=1e-3)
         p = np.maximum(p - step, 0)
         if not np.abs(step).max() > tolerance:
             return p
 
 
-def response(graph: Sparse, tau: float, p: Floats, push: Floats, rtol: float = 1e-8) -> Floats:
+def linear_response(
+    graph: Sparse, tau: float, p: Floats, push: Floats, rtol: float = 1e-8
+) -> Floats:
     """The q that solves q = (1 − p)² · (push + τAq), by conjugate gradients."""
     slack = (1 - p) ** 2
     system = LinearOperator(graph.shape, lambda q: q / slack - tau * (graph @ q), dtype=float)

@@ -7,7 +7,7 @@ import numpy as np
 
 from stepout.arrays import Floats, Sparse
 from stepout.graph.base import BaseGraph
-from stepout.graph.reach import response, steady_state
+from stepout.graph.reach import linear_response, steady_state
 from stepout.graph.spectrum import leading_eigenpair
 from stepout.kernels.products import dots
 
@@ -31,7 +31,7 @@ def reach(base: BaseGraph, shown: Sparse) -> Gain:
     p = steady_state(graph, base.tau, leading_eigenpair(graph, tolerance=1e-4).value, 1e-4)
     if not p.any():  # at the threshold, where news first spreads along z
         return Gain(0.0, lambda1(base, shown).of)
-    q = response(graph, base.tau, p, (np.arange(len(p)) < n_users).astype(float), rtol=1e-4)
+    q = linear_response(graph, base.tau, p, (np.arange(len(p)) < n_users).astype(float), rtol=1e-4)
     return Gain(float(p[:n_users].mean()), _products(np.c_[q, p], np.c_[p, q]))
 
 

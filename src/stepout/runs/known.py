@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stepout.arrays import Sparse
-from stepout.data.known import Known, places
+from stepout.data.known import Known, known_numbers
 from stepout.data.network import Network, union
 from stepout.runs.folder import Folder
 from stepout.runs.store import load_arrays, load_matrix, load_network
@@ -52,7 +52,9 @@ def load_barred(folder: Folder) -> tuple[Sparse, Sparse]:
 def among_known(lists: "Lists", known: Known) -> "Lists":
     """Number lists of known users and items by their places among the known."""
     return replace(
-        lists, users=places(known.users)[lists.users], items=places(known.items)[lists.items]
+        lists,
+        users=known_numbers(known.users)[lists.users],
+        items=known_numbers(known.items)[lists.items],
     )
 
 

@@ -72,7 +72,7 @@ def study_file(
     return rows.pop(REAL) | {"share_of_nodes": component.share_of_nodes, "twins": rows}
 
 
-def printed(found: dict[str, Any]) -> str:
+def as_text(found: dict[str, Any]) -> str:
     rows = {REAL: found} | found["twins"]
     names = list(next(iter(found["twins"].values())))
     cells = [
