@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from stepout.arrays import Ints
+from stepout.data.decoding import text_blocks
 from stepout.data.limits import MAX_LINE
 from stepout.data.tables.layout import (
     HEAD_ROWS,
@@ -23,7 +24,6 @@ from stepout.data.tables.layout import (
 )
 from stepout.data.tables.names import is_column_name
 from stepout.data.tables.table import Table, malformed, stripped
-from stepout.data.tables.text import text_blocks
 
 # These stand for MovieLens's `::` and for no separator, since polars wants a single byte.
 _COLONS, _NONE = "\x1f", "\x1e"

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import polars as pl
 
+from stepout.data.decoding import text_blocks
 from stepout.data.limits import MAX_JSON_DEPTH, MAX_JSON_KEYS, check_rows
 from stepout.data.tables.table import Table, malformed, stripped
-from stepout.data.tables.text import text_blocks
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_constant=str)
 _CHARACTERS_AT_ONCE = 2**24
