@@ -6,7 +6,7 @@ import json
 import re
 import shutil
 import zipfile
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -122,6 +122,7 @@ def test_check_ins_are_read_once_the_item_is_named():
         ("user,item,day,time", lambda k, u, i: (u, i, DAYS[k // 2], ["9:30", "23:30"][k % 2])),
         ("user,item,date,time", lambda k, u, i: (u, i, DAYS[k // 2], f"1{k % 2}:00:00")),
         ("", lambda k, u, i: (u, i, DAYS[k // 2], f"1{k % 2}:00")),
+        ("user,item,Tag,Uhr", lambda k, u, i: (u, i, DAYS[k // 2], f"1{k % 2}:00")),
         ("user,item,time,on", lambda k, u, i: (u, i, k * 7 % 50, DAYS[k].strftime("%d %b %Y"))),
     ],
 )
@@ -156,6 +157,47 @@ def test_another_script_stops_until_its_encoding_is_named(word, encoding):
 def test_a_frame_that_pandas_saved_without_names_loses_its_index():
     found = rows_of(table(",0,1", lambda k, u, i: (k, u[1:], i[1:])))
     assert pairs(found) == {(str(user), str(item)) for user, item in PAIRS}
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "V1,V2,V3", "column_0,column_1,column_2"])
+def test_numbered_columns_are_read_as_if_they_had_no_header(header):
+    def row(k, user, item):
+        return user, item, STARS[k]
+
+    assert rows_of(table(header, row)).equals(rows_of(table("", row)))
+
+
+def test_a_workbooks_time_of_day_is_added_to_its_day():
+    cells = [("u", "i", DAYS[k // 2], time(9 + k % 2)) for k in range(20)]
+    pl.DataFrame(cells, ["user", "item", "day", "time"], orient="row").write_excel("a.xlsx")
+    assert (rows_of("a.xlsx")["time"].diff()[1:] > 0).all()
+
+
+@pytest.mark.parametrize("first", ["zed,Tent", "zed,Tent,3,new"])
+def test_a_damaged_first_row_is_not_taken_for_a_title(first):
+    with pytest.raises(InputError, match="line 1: "):
+        raw(table(first, lambda k, u, i: (u, i, STARS[k])))
+
+
+def test_row_names_without_a_name_in_the_header_are_not_taken_for_users():
+    with pytest.raises(InputError, match="line 2: 3 field"):
+        raw(table("user item", lambda k, u, i: (k + 1, u, i), " "))
+
+
+def test_a_list_is_no_id():
+    frame = pl.DataFrame({"user": ["u1"], "item": [["i1", "i2"]]})
+    frame.write_parquet("a.parquet")
+    frame.write_ndjson("a.jsonl")
+    for name in ("a.parquet", "a.jsonl"):
+        with pytest.raises(InputError, match="That is a list"):
+            raw(name)
+
+
+@pytest.mark.parametrize("header", ["user,item,stars", ""])
+def test_a_held_out_file_without_a_header_has_the_training_files_columns(header):
+    path = table(header, lambda k, u, i: (u, i, STARS[k]))
+    rows = rows_of(path, f"dataset.test={write('test.csv', 'u1,i50,1')}")
+    assert rows.row(-1) == ("u1", "i50", 1.0, "test")
 
 
 def test_an_adjacency_list_is_read_and_a_user_without_items_is_counted():
@@ -243,13 +285,25 @@ def test_every_excluded_item_counts(items):
     assert exclusions("\n".join(items)) == {(None, item) for item in items}
 
 
+def test_spaces_split_exclusions_only_into_known_ids():
+    assert exclusions("u1 i2\nu2 i3\n") == {("u1", "i2"), ("u2", "i3")}
+    assert exclusions("Red Kettle\n") == {(None, "Red Kettle")}
+
+
 def test_excluded_pairs_find_their_columns_as_interactions_do():
     assert exclusions("username,item\nu1,i2\nu2,i3\n") == {("u1", "i2"), ("u2", "i3")}
 
 
 @pytest.mark.parametrize(
     "content",
-    ["i2\ni3\nu1,i4\nu2,i5\nu2,i6\n", "u1,i2\ni3\ni4\ni5\n", "i2,u1\ni3,u2\n", "who,item\nu1,i2\n"],
+    [
+        "i2\ni3\nu1,i4\nu2,i5\nu2,i6\n",
+        "u1,i2\ni3\ni4\ni5\n",
+        "i2,u1\ni3,u2\n",
+        "who,item\nu1,i2\n",
+        "i2,i3\n",
+        "Tent\nu1,i2\nu2,i3\n",
+    ],
 )
 def test_unclear_exclusions_stop(content):
     with pytest.raises(InputError, match=r"line \d|unclear"):

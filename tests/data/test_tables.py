@@ -125,6 +125,7 @@ def test_a_stray_quote_in_a_tab_separated_file_is_text(read, names):
         "id,Customer ID,Product-ID",
         "user,USER_ID,asin",
         "author,id_user,movieId",
+        "event_id,user,item",
     ],
 )
 def test_columns_are_found_by_their_usual_names(read, header):
@@ -169,6 +170,7 @@ def test_without_a_header_columns_are_found_by_what_they_hold(read):
         "# Directed graph\n# FromNodeId\tToNodeId\na1\tb1\na2\tb2\n",
         "# Source: somewhere\na1 b1 1x\na2 b2 1x\n",
         "a1,b1,friend\na2,b2,friend\n",
+        "# from to\na1 b1\na2 b2\n",
         'user_id,friends\na1,b1\na2,"b2, "\na3,None\n',
     ],
 )
@@ -280,7 +282,7 @@ def test_items_have_names_and_all_their_text(read):
         ("business_id\n", set()),
         ("Corner Cafe\nDeli\n", {(None, "Corner Cafe"), (None, "Deli")}),
         ("business_id,name\n7,Deli\n", {(None, "7")}),
-        ("u1 i1\nu2 i2\n", {("u1", "i1"), ("u2", "i2")}),
+        ("user item\nu1 i1\n", {("u1", "i1")}),
         ("item,user\ni1,u1\ni2,\n", {("u1", "i1"), (None, "i2")}),
     ],
 )

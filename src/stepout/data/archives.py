@@ -31,7 +31,6 @@ def ending(path: Path) -> str:
 def open_table(path: Path, verb: str) -> Iterator[IO[bytes]]:
     """Open a table's bytes. A .gz file, or a .zip of one table, is unpacked as it is read."""
     size = path.stat().st_size
-    check_size(str(path), size, size)
     with reading(path, verb) as opened:
         file, name = cast(IO[bytes], opened), path.name
         if path.suffix.lower() == ".zip":
@@ -40,6 +39,16 @@ def open_table(path: Path, verb: str) -> Iterator[IO[bytes]]:
             check_size(str(path), member.file_size, size)
             file, name = archive.open(member), member.filename
         yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if name.lower().endswith(".gz") else file
+
+
+def read_bytes(path: Path) -> bytes:
+    """Unpack a table into memory, stopping as soon as it is past a limit."""
+    blocks = []
+    with open_table(path, "reading") as file:
+        while block := file.read(2**24):
+            check_size(str(path), file.tell(), path.stat().st_size)
+            blocks.append(block)
+    return b"".join(blocks)
 
 
 def _only_table(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:

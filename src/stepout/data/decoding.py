@@ -21,7 +21,7 @@ _CHUNK = 2**20
 
 def text_blocks(path: Path, encoding: str | None, size: int = _CHUNK) -> Iterator[bytes]:
     """Yield blocks of whole lines in UTF-8, each line ending in a newline."""
-    encoding = encoding or _encoding(path)
+    encoding = encoding or detect_encoding(path)
     with open_table(path, "reading") as file, io.TextIOWrapper(file, encoding) as text:
         try:
             while block := text.read(size).removeprefix("\ufeff"):
@@ -33,13 +33,15 @@ def text_blocks(path: Path, encoding: str | None, size: int = _CHUNK) -> Iterato
             raise InputError(f"{path} is not all in {encoding}: {error}. {_REMEDY}") from error
 
 
-def _encoding(path: Path) -> str:
+def detect_encoding(path: Path) -> str:
     """Judge by the file's start, and by its first stretch beyond ASCII."""
     with open_table(path, "checking") as file:
         sample = file.read(_CHUNK // 16) + file.readline(_CHUNK)
         while sample.isascii() and (chunk := file.read(_CHUNK // 4)):
             limits.check_size(str(path), file.tell(), path.stat().st_size)
             sample += b"" if chunk.isascii() else chunk + file.readline(_CHUNK)
+    if sample.isascii() and b"\0" not in sample:  # UTF-16 has zeros
+        return "ascii"
     found = chardet.detect(sample, max_bytes=4 * _CHUNK, include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise InputError(f"{path} is not text. {_REMEDY}")

@@ -1,11 +1,13 @@
-"""What the ratings and the events in a table mean."""
+"""What the ratings, counts and events in a table mean."""
 
 import polars as pl
 
+from stepout.data.tables import names
+from stepout.data.tables.columns import Columns, Role, are_numbers
 from stepout.data.tables.table import Table
-from stepout.data.tables.values import numbers, texts
+from stepout.data.tables.values import as_numbers, numbers, texts
 from stepout.errors import InputError
-from stepout.settings.schema import EventSettings
+from stepout.settings.schema import DatasetSettings, EventSettings
 
 _POSITIVE = (
     r"^(?:item|page|product|detail)?(?:view|pv|click|purchase|buy|bought|order|transaction|like|"
@@ -17,17 +19,57 @@ _OTHER = r"^(?:dislike|unlike|remove|skip|hide|downvote|refund|return|cancel|imp
 _MOST_KINDS = 20
 
 
+def read_feedback(
+    columns: Columns, settings: DatasetSettings, sets_scale: bool
+) -> dict[str, pl.Series]:
+    """Read any of rating, count, and `liked` of an event log."""
+    table, found = columns.table, {}
+    if (event := columns.find(Role("event", names.EVENT, _are_events, _are_events))) is not None:
+        found["liked"] = _liked(table, event, settings.events)
+    if (rating := columns.find(Role("rating", names.RATING, _are_ratings))) is not None:
+        found["rating"] = _ratings(table, rating, sets_scale and settings.min_rating is None)
+    if (count := columns.find(Role("count", names.COUNT, _are_signs))) is not None:
+        found["count"] = numbers(table, count)
+    if not columns.names and {"rating", "count"}.isdisjoint(columns.taken | columns.given):
+        _refuse_unexplained_numbers(columns)
+    return found
+
+
+def _refuse_unexplained_numbers(columns: Columns) -> None:
+    """One further column of positive numbers changes nothing, whatever it means. Others might."""
+    # In a wide table, fractions are such things as coordinates.
+    further = columns.holding(are_numbers if len(columns.table.columns) == 3 else _are_whole)
+    not_positive = columns.holding(lambda cells: (as_numbers(cells) <= 0).any(), further)
+    if len(further) > 1 or not_positive:
+        columns.doubt("count", "further columns could be counts, ratings or ids", further)
+
+
+def _are_whole(cells: pl.Series) -> bool:
+    return (as_numbers(cells) % 1).eq_missing(0).all()
+
+
+def _are_signs(cells: pl.Series) -> bool:
+    return as_numbers(cells).is_in([-1.0, 0.0, 1.0]).sum() == len(cells)
+
+
+def _are_ratings(cells: pl.Series) -> bool:
+    """Tell whether three in four cells are tenths from 0 to 10, for a few may be typing errors."""
+    values = as_numbers(cells)
+    on_scale = values.is_between(0, 10) & ((values - values.round(1)).abs() < 1e-4)
+    return on_scale.sum() >= 0.75 * len(cells) and not _are_signs(cells)
+
+
 def _plain(kinds: pl.Series) -> pl.Series:
     return kinds.str.to_lowercase().str.replace_all(r"[\s_]|\b-", "")
 
 
-def are_events(cells: pl.Series) -> bool:
+def _are_events(cells: pl.Series) -> bool:
     """Tell whether cells hold a few kinds, of which a good part are usual words for events."""
     usual = _plain(cells).str.contains(f"{_POSITIVE}|{_OTHER}")
     return cells.n_unique() <= _MOST_KINDS and usual.sum() >= len(cells) / 3
 
 
-def liked(table: Table, column: int, settings: EventSettings) -> pl.Series:
+def _liked(table: Table, column: int, settings: EventSettings) -> pl.Series:
     """Return true for each row that is an interaction, false for a dislike, and else null."""
     kinds = texts(table, column).fill_null("empty")
     distinct = kinds.unique().sort()
@@ -47,7 +89,7 @@ def liked(table: Table, column: int, settings: EventSettings) -> pl.Series:
     return kinds.replace_strict(distinct, values, return_dtype=pl.Boolean)
 
 
-def ratings(table: Table, column: int, set_the_scale: bool) -> pl.Series:
+def _ratings(table: Table, column: int, set_the_scale: bool) -> pl.Series:
     """Read ratings. Where the highest sets the scale, one that is off the others' is refused."""
     found = numbers(table, column)
     for top in (5, 10) if set_the_scale else ():

@@ -6,14 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from stepout.data.raw import Raw
-from stepout.data.tables.readers import (
-    NO_IDS,
-    Reading,
-    read_interactions,
-    read_items,
-    read_links,
-    read_lists,
-)
+from stepout.data.tables.readers import Reading, read_items, read_links, read_lists, read_parts
 from stepout.settings.schema import DatasetSettings
 
 
@@ -25,17 +18,13 @@ def read(folder: Path, settings: DatasetSettings) -> Raw:
         return reading.rows
 
     given = {"train": settings.interactions, "valid": settings.valid, "test": settings.test}
-    parts, users, items = {}, NO_IDS, NO_IDS
-    for part, path in given.items():
-        if path is not None:
-            reading = read_interactions(path, settings, pl.concat([users, items]), part != "test")
-            parts[part], others = _without_other_events(
-                noted(reading).with_columns(part=pl.lit(part))
-            )
-            other_events += others
-            if part != "test":  # the test file must not decide how another file is read
-                users = pl.concat([users, reading.rows["user"].unique()])
-                items = pl.concat([items, reading.rows["item"].unique()])
+    paths, parts = {part: path for part, path in given.items() if path is not None}, {}
+    for part, reading in read_parts(paths, settings).items():
+        parts[part], others = _without_other_events(noted(reading).with_columns(part=pl.lit(part)))
+        other_events += others
+    # The test file must not decide how another file is read.
+    known = pl.concat(rows.select("user", "item") for part, rows in parts.items() if part != "test")
+    users, items = known["user"].unique(), known["item"].unique()
     rows = pl.concat(parts.values(), how="diagonal").lazy()
     raw = Raw(
         rows,

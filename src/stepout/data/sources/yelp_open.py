@@ -41,17 +41,18 @@ def read(folder: Path, settings: DatasetSettings) -> Raw:
     for path in (reviews, people):
         if not path.is_file():
             raise InputError(f"{folder} is not a Yelp dump: it has no {path.name}.")
-    businesses = _businesses(folder / _FILE.format("business"), settings.city)
-    written = pl.concat(_blocks(reviews, [_USER, _ITEM, _RATING, _TIME]))
+    encoding, columns = settings.encoding, [_USER, _ITEM, _RATING, _TIME]
+    businesses = _businesses(folder / _FILE.format("business"), encoding, settings.city)
+    written = pl.concat(_blocks(reviews, encoding, columns))
     here = written
     if settings.city is not None:
         here = written.filter(pl.col("item").is_in(businesses["item"].implode()))
-    links, strangers = _links(people, here["user"])
+    links, strangers = _links(people, encoding, here["user"])
     dropped = {"other_cities": len(written) - len(here), "links_to_strangers": strangers}
     return Raw(
         interactions=here.lazy(),
         links=links,
-        texts=_lazy(lambda: _blocks(reviews, [_USER, _ITEM, _RATING, _TIME], ["text"]), _TEXTS),
+        texts=_lazy(lambda: _blocks(reviews, encoding, columns, ["text"]), _TEXTS),
         items=businesses.lazy(),
         links_make_users=False,
         dropped={reason: rows for reason, rows in dropped.items() if rows},
@@ -59,11 +60,11 @@ def read(folder: Path, settings: DatasetSettings) -> Raw:
 
 
 def _blocks(
-    path: Path, needed: list[pl.Expr], optional: Sequence[str] = ()
+    path: Path, encoding: str | None, needed: list[pl.Expr], optional: Sequence[str] = ()
 ) -> Iterator[pl.DataFrame]:
     """Each `needed` column is made from one field, which every record must have in a fit form."""
     fields, rows = [column.meta.root_names()[0] for column in needed], 0
-    for block, lines in stream_json_lines(path, None, [*fields, *optional]):
+    for block, lines in stream_json_lines(path, encoding, [*fields, *optional]):
         rows += len(block)
         found = block.with_columns(pl.all().replace("", None)).select(*needed, *optional)
         for field, values in zip(fields, found, strict=False):
@@ -85,12 +86,12 @@ def _lazy(blocks: Callable[[], Iterator[pl.DataFrame]], schema: pl.Schema) -> pl
     return register_io_source(source, schema=schema)
 
 
-def _links(path: Path, reviewers: pl.Series) -> tuple[pl.LazyFrame, int]:
+def _links(path: Path, encoding: str | None, reviewers: pl.Series) -> tuple[pl.LazyFrame, int]:
     """The listed friendships between reviewers, and the number of the others."""
     known, sizes = Vocabulary.of(reviewers), []
 
     def listed() -> Iterator[pl.DataFrame]:
-        for block in _blocks(path, [_USER], ["friends"]):
+        for block in _blocks(path, encoding, [_USER], ["friends"]):
             lists = block.filter(pl.col("friends") != "None").select(source="user", target=_FRIENDS)
             pairs = lists.explode("target").drop_nulls()
             sizes.append(len(pairs))
@@ -103,13 +104,13 @@ def _links(path: Path, reviewers: pl.Series) -> tuple[pl.LazyFrame, int]:
     return pl.LazyFrame(ids), sum(sizes) - len(links)
 
 
-def _businesses(path: Path, city: str | None) -> pl.DataFrame:
+def _businesses(path: Path, encoding: str | None, city: str | None) -> pl.DataFrame:
     """item, name, text. The file may be absent, unless a city is asked for."""
     if not path.is_file():
         if city is not None:
             raise InputError(f"dataset.city needs {path}, which does not exist.")
         return pl.DataFrame(schema=dict.fromkeys(["item", "name", "text"], pl.String))
-    found = pl.concat(_blocks(path, [_ITEM], ["name", "city", "categories"]))
+    found = pl.concat(_blocks(path, encoding, [_ITEM], ["name", "city", "categories"]))
     if city is not None:
         largest = found["city"].drop_nulls().value_counts(sort=True)["city"].head(5).to_list()
         spelt = pl.col("city").str.strip_chars().str.to_lowercase()

@@ -7,14 +7,22 @@ from typing import NamedTuple, NoReturn
 
 import polars as pl
 
-from stepout.data.tables.names import Tiers, is_column_name, plain, stem
+from stepout.data.tables.names import INDEX, Tiers, are_numbered, is_column_name, plain, stem
 from stepout.data.tables.table import Table
-from stepout.data.tables.values import present, texts
+from stepout.data.tables.values import as_numbers, present, texts
 from stepout.errors import InputError
 
 _SAMPLE = 5000
 Test = Callable[[pl.Series], bool]
 """It judges a sample of a column's filled cells."""
+
+
+def mostly(pattern: str) -> Test:
+    return lambda cells: cells.str.contains(pattern).sum() > len(cells) / 2
+
+
+def are_numbers(cells: pl.Series) -> bool:
+    return as_numbers(cells).count() >= len(cells) / 2
 
 
 class Role(NamedTuple):
@@ -32,51 +40,40 @@ class Columns:
 
     def __init__(self, table: Table, given: Mapping[str, str | int | None]) -> None:
         """`given` holds the settings that speak of this table."""
-        header = table.header or [str(column.first() or "") for column in table.columns]
-        # A frame without column names has them numbered, and pandas saves its index before them.
-        index = header[:1] == [""]
-        if header[index:] == list(map(str, range(len(header) - index))) and (table.header or index):
-            rows = slice(table.header is None, None)
-            columns = [column[rows] for column in table.columns[index:]]
-            table = replace(table, header=None, columns=columns, lines=table.lines[rows])
         self.table, self.given = table, {k: v for k, v in given.items() if v is not None}
-        self.taken: dict[str, int] = {}
-        self.taken = {k: self._given(k, v) for k, v in self.given.items() if v != "none"}
+        self.taken = {k: self._place(k, v) for k, v in self.given.items() if v != "none"}
+        self.names = table.header or []
+        """The header's names, or none where it only numbers the columns."""
+        if self.names and are_numbered(self.names):
+            self.taken |= {"index": 0} if self.names[0] in INDEX else {}
+            self.names = []
 
     def find(self, role: Role, *twins: str) -> int | None:
         """Return the role's column. `twins` are roles that go by the same names, and follow it."""
         keys = [key for key in (role.key, *twins) if key not in self.taken | self.given]
         if keys:
-            found = self.named(role.names, len(keys))
-            if self.table.header is None:
+            if self.names:
+                found = self.named(role, len(keys))
+                found = found or (self.holding(role.evident) if role.evident else [])
+            else:
                 found = self.holding(role.holds) if role.holds else self.free()[: len(keys)]
-            elif role.evident and not found:
-                found = self.holding(role.evident)
             if len(found) > len(keys):
                 labels = " and ".join(map(self.table.label, found))
                 self.doubt(keys[0], f"{labels} could each be the {keys[0]}", found)
             self.taken.update(zip(keys, found, strict=False))
         return self.taken.get(role.key)
 
-    def require(self, role: Role) -> int:
-        column = self.find(role)
-        if column is None:
-            self.doubt(role.key, f"no column is clearly the {role.key}")
-        return column
-
     def free(self) -> list[int]:
-        filled = (
-            k for k, cells in enumerate(self.table.columns) if cells.count() or not len(cells)
-        )
-        return [k for k in filled if k not in self.taken.values()]
+        """List the columns that have no role, and are not empty."""
+        others = (k for k in range(len(self.table.columns)) if k not in self.taken.values())
+        return [k for k in others if self.table.columns[k].count() or self.table.lines.is_empty()]
 
-    def named(self, tiers: Tiers, least: int = 1) -> list[int]:
+    def named(self, role: Role, least: int = 1) -> list[int]:
         """List the free columns of the first tier with enough. `artist_id` goes before `artist`."""
-        names = {
-            k: n for k, n in enumerate(self.table.header or []) if k not in self.taken.values()
-        }
-        for tier in tiers:
-            found = {k: name for k, name in names.items() if stem(name) in tier}
+        names = {k: name for k, name in enumerate(self.names) if k not in self.taken.values()}
+        word = plain if role.holds else stem  # `event_id` may be an item, but is no kind of event
+        for tier in role.names:
+            found = {k: name for k, name in names.items() if word(name) in tier}
             with_id = {stem(name) for name in found.values() if plain(name) != stem(name)}
             if len(kept := [k for k, name in found.items() if plain(name) not in with_id]) >= least:
                 return kept
@@ -107,19 +104,16 @@ class Columns:
 
     def note(self) -> str:
         """Say what was read. A first row that may not be a real header is never quoted."""
-        named = [value for value in self.given.values() if isinstance(value, str)]
-        sure = sum(is_column_name(name, named) for name in self.table.header or [])
-        table = (
-            self.table
-            if sure >= min(2, len(self.table.columns))
-            else replace(self.table, header=None)
-        )
-        skipped = "".join(f", {n:,} line(s) {why}" for why, n in table.skipped.items() if n)
+        table, given = self.table, [str(value) for value in self.given.values()]
+        counts = "".join(f", {n:,} line(s) {why}" for why, n in table.skipped.items() if n)
+        usual_names = sum(is_column_name(name, given) for name in self.names)
+        if table.header and usual_names < min(2, len(table.columns)):
+            table, counts = replace(table, header=None), f"{counts}, a header of unusual names"
         roles = ", ".join(f"{key} = {table.label(k)}" for key, k in self.taken.items())
         unused = f"; not used: {', '.join(map(table.label, self.free()))}" if self.free() else ""
-        return f"{Path(table.name).name}: {len(table.lines):,} rows{skipped}; {roles}{unused}"
+        return f"{Path(table.name).name}: {len(table.lines):,} rows{counts}; {roles}{unused}"
 
-    def _given(self, key: str, value: str | int) -> int:
+    def _place(self, key: str, value: str | int) -> int:
         header = list(enumerate(self.table.header or []))
         if isinstance(value, int):
             found = [value - 1] if 0 < value <= len(self.table.columns) else []

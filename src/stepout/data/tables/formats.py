@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from stepout.data import limits
-from stepout.data.archives import ending, open_table
+from stepout.data.archives import ending, read_bytes
 from stepout.data.tables.delimited import read_delimited
 from stepout.data.tables.json_lines import read_json_lines
-from stepout.data.tables.layout import HEAD_ROWS, Context, find_layout, tidied
+from stepout.data.tables.layout import HEAD_ROWS, Context, find_start
 from stepout.data.tables.table import Table, stripped
 from stepout.errors import InputError
 
@@ -27,6 +27,7 @@ def read_table(path: Path, context: Context) -> Table:
         raise InputError(f"{path} is the lock file of an open workbook. Give {path.name[2:]}.")
     if not path.is_file():
         raise InputError(f"{path} is a folder." if path.is_dir() else f"There is no file {path}.")
+    limits.check_size(str(path), path.stat().st_size, path.stat().st_size)
     try:
         table = _read(path, ending(path), context)
     except (*_UNREADABLE, fastexcel.FastExcelError, pl.exceptions.ComputeError) as error:
@@ -45,13 +46,15 @@ def _read(path: Path, kind: str, context: Context) -> Table:
         return read_json_lines(path, context.encoding)
     if kind not in (".parquet", ".pq", ".xlsx", ".xlsm", ".mat"):
         return read_delimited(path, context)
-    with open_table(path, "reading") as file:
-        content = file.read()
     if kind.startswith(".xls"):
-        return _read_workbook(str(path), content, context)
-    cells = _matrix(str(path), content).lazy() if kind == ".mat" else pl.scan_parquet(content)
+        return _read_workbook(str(path), read_bytes(path), context)
+    if kind == ".mat":
+        cells, header = _matrix(str(path), read_bytes(path)).lazy(), None
+    else:
+        is_packed = path.suffix.lower() != kind
+        cells = pl.scan_parquet(read_bytes(path) if is_packed else path.absolute(), glob=False)
+        header = cells.collect_schema().names()
     limits.check_rows(str(path), rows := cells.select(pl.len()).collect().item())
-    header = None if kind == ".mat" else cells.collect_schema().names()
     lines = pl.int_range(1, rows + 1, eager=True)
     return Table(str(path), header, stripped(cells).get_columns(), lines, "row")
 
@@ -80,11 +83,12 @@ def _read_workbook(name: str, content: bytes, context: Context) -> Table:
     if len(tables := [sheet for sheet in sheets if sheet.width > 1] or sheets) != 1:
         names = ", ".join(repr(sheet.name) for sheet in tables)
         raise InputError(f"{name} must have one sheet with a table, and has {names or 'none'}.")
-    cells = stripped(tables[0].to_polars().lazy())
+    # Excel keeps a time of the day as a moment of its day zero.
+    cells = stripped(tables[0].to_polars().lazy().select(pl.all().str.strip_prefix("1899-12-31 ")))
     filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
     head = list(map(list, cells[filled.head(HEAD_ROWS)].fill_null("").rows()))
-    layout = find_layout(name, head, context)
-    start = filled[layout.titles] + bool(layout.header)
-    lines = pl.int_range(start + 1, len(cells) + 1, eager=True)
-    skipped = {"above the table": filled[layout.titles]}
-    return tidied(Table(name, layout.header, cells[start:].get_columns(), lines, "row", skipped))
+    start, header = find_start(name, head, context)
+    above = filled[start] + bool(header)
+    lines = pl.int_range(above + 1, len(cells) + 1, eager=True)
+    skipped = {"above the table": filled[start]}
+    return Table(name, header, cells[above:].get_columns(), lines, "row", skipped).tidied()

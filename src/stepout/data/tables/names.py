@@ -44,6 +44,7 @@ RANK = tiers("rank position pos")
 NAME = tiers("name itemname productname businessname artistname movietitle booktitle", "title")
 DESCRIPTION = tiers("text description categories category tags genres genre summary")
 ID = tiers("id")
+INDEX = "", "Unnamed: 0"
 _ENDS = USER[0].union(
     *tiers(
         "from to source target src dst dest destination follower followee followed following "
@@ -66,6 +67,16 @@ _KNOWN = _OWNERS.union(
 def is_column_name(cell: str, named: Collection[str]) -> bool:
     """Tell whether a cell is a usual name for a column, or one of those that the user `named`."""
     return len(cell) < 100 and (stem(cell) in _KNOWN or plain(cell) in map(plain, named))
+
+
+def are_numbered(header: list[str]) -> bool:
+    """Tell whether these are the names that pandas, polars or R make up, perhaps after an index."""
+    names = header[1:] if header[0] in INDEX else header
+    forms = [("", 0), ("column_", 0), ("column_", 1), ("column", 1), ("col", 1), ("v", 1)]
+    return len(names) > 1 and any(
+        all(name.lower() == f"{prefix}{k}" for k, name in enumerate(names, start))
+        for prefix, start in forms
+    )
 
 
 def plain(name: str) -> str:

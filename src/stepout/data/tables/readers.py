@@ -1,19 +1,27 @@
 """The five tables that users bring: interactions, links, items, lists and exclusions."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
-from stepout.data import feedback
-from stepout.data.tables import names, times, values
-from stepout.data.tables.columns import Columns, Role, Test
+from stepout.data.feedback import read_feedback
+from stepout.data.tables import names, values
+from stepout.data.tables.columns import Columns, Role, are_numbers, mostly
 from stepout.data.tables.formats import read_table
 from stepout.data.tables.layout import Context
 from stepout.data.tables.table import malformed
+from stepout.data.tables.times import are_dates, are_times, read_times
 from stepout.settings.schema import DatasetSettings
 
 NO_IDS = pl.Series(dtype=pl.String)
+_USER, _ITEM = Role("user", names.USER), Role("item", names.ITEM)
+_TEXT = Role("text", names.TEXT, mostly(r"\p{L}\S*\s+\S+\s+\S"))
+_TRUST = Role("trust", names.TRUST, lambda cells: are_numbers(cells) and not are_times(cells))
+_has_words = mostly(r"^[^/]*\p{L}{3}[^/]*$|\s")
+_DESCRIPTION = Role("item_text", names.DESCRIPTION, _has_words)
+_INTERACTION_KEYS = "user item rating count time text event"
 
 
 class Reading(NamedTuple):
@@ -22,143 +30,112 @@ class Reading(NamedTuple):
     """Which lines were skipped, and which column was taken for what."""
 
 
-def _mostly(pattern: str) -> Test:
-    return lambda cells: cells.str.contains(pattern).sum() > len(cells) / 2
-
-
-def _numbers(low: float, high: float, share: float = 0.5, step: float = 1e-9) -> Test:
-    """Test for numbers, of which this share lie in a range and are multiples of `step`."""
-
-    def test(cells: pl.Series) -> bool:
-        found = values.as_numbers(cells)
-        even = (found / step - (found / step).round()).abs() < 1e-3
-        return (found.is_between(low, high) & even).sum() >= share * len(cells)
-
-    return test
-
-
-_DATES, _TIMES = _mostly(times.DATE), _mostly(f"{times.DATE}|{times.TIMESTAMP}")
-_NUMBERS, _SIGNS = _numbers(-1e18, 1e18), _numbers(-1, 1, share=1, step=1)
-USER, ITEM = Role("user", names.USER), Role("item", names.ITEM)
-TIME = Role("time", names.TIME, _TIMES, _DATES)
-RATING = Role("rating", names.RATING, lambda c: _numbers(0, 10, 0.75, 0.1)(c) and not _SIGNS(c))
-COUNT = Role("count", names.COUNT, _SIGNS)
-EVENT = Role("event", names.EVENT, feedback.are_events, feedback.are_events)
-TEXT = Role("text", names.TEXT, _mostly(r"\p{L}\S*\s+\S+\s+\S"))
-TRUST = Role("trust", names.TRUST, lambda cells: _NUMBERS(cells) and not _TIMES(cells))
-
-
-def _open(path: Path, settings: DatasetSettings, keys: str, context: Context) -> Columns:
+def _open(
+    path: Path, settings: DatasetSettings, keys: str, context: Context, like: Columns | None = None
+) -> Columns:
+    """Open a table. Without a header, it has the columns of `like`, if that is as wide."""
     named = [name for _, name in settings.columns if isinstance(name, str) and name != "none"]
     table = read_table(path, context._replace(named=named, encoding=settings.encoding))
-    return Columns(table, {key: getattr(settings.columns, key) for key in keys.split()})
+    given = {key: getattr(settings.columns, key) for key in keys.split()}
+    if like and not table.header and len(table.columns) == len(like.table.columns):
+        given = {key: like.taken[key] + 1 if key in like.taken else "none" for key in given}
+    return Columns(table, given)
+
+
+def _as_named(role: Role, settings: DatasetSettings) -> Role:
+    """Let the name that the user gave a column in the interactions hold in every table."""
+    given = names.stem(str(getattr(settings.columns, role.key)))
+    return role._replace(names=(frozenset({given}), *role.names))
 
 
 def _ids(columns: Columns, role: Role, settings: DatasetSettings) -> pl.Series:
-    """Read a column of ids. The name that the user gave it in the interactions holds everywhere."""
-    given = frozenset({names.stem(str(getattr(settings.columns, role.key)))})
-    column = columns.require(role._replace(names=(given, *role.names)))
-    found = values.ids(columns.table, column)
-    if columns.table.header is None and role.key not in columns.given:
+    column = columns.find(_as_named(role, settings))
+    if column is None:
+        columns.doubt(role.key, f"no column is clearly the {role.key}")
+    found, is_wide = values.ids(columns.table, column), len(columns.table.columns) > 2
+    if not columns.names and role.key not in columns.given:
         # Ids can be as long as timestamps, but then the time has a column of its own.
-        alone = len(columns.table.columns) > 2 and not columns.holding(_TIMES)
-        if columns.holding(_TIMES if alone else _DATES, [column]):
+        may_be_timestamps = is_wide and not columns.holding(are_times)
+        if columns.holding(are_times if may_be_timestamps else are_dates, [column]):
             columns.doubt(role.key, f"column {column + 1} holds times, and not the {role.key}")
-        if role.key in ("user", "source") and len(found) > 20 and len(columns.table.columns) > 2:
-            steps = found.head(1000).cast(pl.Int64, strict=False).diff()[1:]
-            if steps.eq_missing(1).all():
-                columns.doubt(role.key, f"column {column + 1} numbers the rows")
+        steps = found.head(1000).cast(pl.Int64, strict=False).diff()[1:]
+        counts_up = len(found) > 20 and steps.eq_missing(1).all()
+        if role.key in ("user", "source") and is_wide and counts_up:
+            columns.doubt(role.key, f"column {column + 1} numbers the rows")
     return found
 
 
-def read_interactions(
-    path: Path, settings: DatasetSettings, known: pl.Series = NO_IDS, sets_scale: bool = True
-) -> Reading:
+def read_interactions(path: Path, settings: DatasetSettings) -> Reading:
     """Read user, item, and any of rating, count, time, text, and `liked` of an event log."""
-    columns = _open(path, settings, "user item rating count time text event", Context(ids=known))
-    table, remark = columns.table, ""
-    rows = {role.key: _ids(columns, role, settings) for role in (USER, ITEM)}
-    # Under a name such as `time` may stand the hour of the day, or a duration.
-    if (dates := columns.holding(_DATES)) and not columns.holding(
-        _TIMES, columns.named(TIME.names)
-    ):
-        columns.find(TIME._replace(names=()))
-    if (time := columns.find(TIME)) is not None:
-        if columns.holding(_mostly(times.CLOCK), [time]):
-            columns.doubt("time", f"{table.label(time)} holds times of the day, and no date", dates)
-        clocks = columns.holding(_mostly(times.CLOCK))
-        clocks = [k for k in clocks if "time" in table.label(k).lower() or not table.header]
-        if len(clocks) == 1 and columns.holding(_mostly(times.DAY), [time]):
-            columns.taken["time of day"] = clocks[0]
-        clock = columns.taken.get("time of day")
-        rows["time"] = times.times(table, time, clock, settings.columns.day_first)
-        if missing := rows["time"].null_count():
-            remark = f"; {missing:,} row(s) have no time"
-    if (event := columns.find(EVENT)) is not None:
-        rows["liked"] = feedback.liked(table, event, settings.events)
-    if (rating := columns.find(RATING)) is not None:
-        rows["rating"] = feedback.ratings(table, rating, sets_scale and settings.min_rating is None)
-    if (count := columns.find(COUNT)) is not None:
-        rows["count"] = values.numbers(table, count)
-    elif table.header is None and rating is None and "count" not in columns.given:
-        # One further column of positive numbers changes nothing, whatever it means.
-        others = columns.holding(_NUMBERS if len(table.columns) == 3 else _numbers(-1e9, 1e9, 1, 1))
-        if (
-            "rating" not in columns.given
-            and others != columns.holding(_numbers(1e-9, 1e18, 1), others)[:1]
-        ):
-            columns.doubt("count", "further columns could be counts, ratings or ids", others)
-    if (text := columns.find(TEXT)) is not None:
-        rows["text"] = values.texts(table, text)
+    return read_parts({"train": path}, settings)["train"]
+
+
+def read_parts(paths: Mapping[str, Path], settings: DatasetSettings) -> dict[str, Reading]:
+    """Read the interactions of each part. The training file guides the reading of the others."""
+    training = _open(paths["train"], settings, _INTERACTION_KEYS, Context())
+    parts = {"train": _interactions(training, settings, sets_scale=True)}
+    for part in [part for part in paths if part != "train"]:
+        known = pl.concat(parts["train"].rows.select("user", "item").get_columns())
+        columns = _open(paths[part], settings, _INTERACTION_KEYS, Context(ids=known), training)
+        parts[part] = _interactions(columns, settings, sets_scale=part != "test")
+    return parts
+
+
+def _interactions(columns: Columns, settings: DatasetSettings, sets_scale: bool) -> Reading:
+    rows, remark = {role.key: _ids(columns, role, settings) for role in (_USER, _ITEM)}, ""
+    if (times := read_times(columns, settings.columns.day_first)) is not None:
+        rows["time"] = times
+        remark = f"; {times.null_count():,} row(s) have no time" if times.has_nulls() else ""
+    rows |= read_feedback(columns, settings, sets_scale)
+    if (text := columns.find(_TEXT)) is not None:
+        rows["text"] = values.texts(columns.table, text)
     return Reading(pl.DataFrame(rows), columns.note() + remark)
 
 
 def read_links(path: Path, settings: DatasetSettings, known: pl.Series = NO_IDS) -> Reading:
     """Read source, target, and perhaps trust. A column named `friends` may list several users."""
     columns = _open(path, settings, "source target trust", Context(ids=known))
-    table, header = columns.table, columns.table.header or []
-    ends = names.LINK_END
-    if sum(map(bool, header)) == 2 and not columns.named(names.ITEM):
-        ends = (frozenset(names.stem(name) for name in header if name),)
+    table, ends, rows = columns.table, names.LINK_END, {}
+    if sum(map(bool, columns.names)) == 2 and not columns.named(_ITEM):
+        ends = (frozenset(names.stem(name) for name in columns.names if name),)
     # Links are undirected, so it is enough to know which two columns are the ends.
     columns.find(Role("source", ends), "target")
-    rows: dict[str, pl.Series] = {}
     for key in ("source", "target"):
-        if key not in columns.taken:
+        if (column := columns.taken.get(key)) is None:
             columns.doubt(key, "it is not clear which two columns are the linked users")
-        if header and names.stem(header[columns.taken[key]]) == "friends":
-            spelt = pl.concat([known, values.texts(table, columns.taken["source"])])
-            spaced = spelt.str.contains(r"^[^,;]+ [^,;]+$").any()
-            rows[key] = friends(values.present(values.texts(table, columns.taken[key])), spaced)
+        if names.plain(table.label(column)) == "friends":
+            users = pl.concat([known, values.texts(table, columns.taken["source"])])
+            rows[key] = _friends(values.present(values.texts(table, column)), users)
         else:
             rows[key] = _ids(columns, Role(key, ()), settings)
-    if (trust := columns.find(TRUST)) is not None:
+    if (trust := columns.find(_TRUST)) is not None:
         rows["trust"] = values.numbers(table, trust)
     links, remark = pl.DataFrame(rows), ""
     for key in links.select(pl.selectors.list()).columns:
-        remark = f"; {(links[key].list.len().fill_null(0) == 0).sum():,} row(s) list no friend"
-        links = links.explode(key).drop_nulls(key)
+        links = links.explode(key, empty_as_null=True)
         links = links.with_columns(pl.col(key).str.strip_chars("\"' "))
-    return Reading(links, columns.note() + remark)
+        remark = f"; {links[key].null_count():,} row(s) list no friend" * links[key].has_nulls()
+    return Reading(links.drop_nulls(["source", "target"]), columns.note() + remark)
 
 
-def friends(lists: pl.Series, spaced: bool) -> pl.Series:
-    """Split lists such as `a, b` or `["a", "b"]`. Spaces separate too, unless ids hold them."""
-    space = "" if spaced else r"\s"
-    return lists.str.extract_all(rf""""[^"]+"|'[^']+'|[^\s,;|"'\[\]][^,;"\[\]{space}]*""")
+def _friends(lists: pl.Series, users: pl.Series) -> pl.Series:
+    """Split lists such as `a, b` or `["a", "b"]`. Spaces and bars separate, unless ids hold one."""
+    ids = users.filter(~users.str.contains("[,;]"))
+    marks = "".join(mark for mark in " |" if not ids.str.contains(mark, literal=True).any())
+    return lists.str.extract_all(rf""""[^"]+"|'[^']+'|[^\s,;|"'\[\]][^,;"\[\]\t\n{marks}]*""")
 
 
 def read_items(path: Path, settings: DatasetSettings, known: pl.Series = NO_IDS) -> Reading:
     """Read item, name and text."""
     columns = _open(path, settings, "item_id item_name item_text", Context(ids=known))
-    table, header = columns.table, columns.table.header or []
+    table = columns.table
     # In `id, title, artist`, the artist is not the item.
     item = _ids(columns, Role("item_id", (*names.tiers("item iid", "id"), *names.ITEM)), settings)
-    same_word = frozenset(map(names.stem, header[columns.taken["item_id"] :][:1]))
+    same_word = frozenset(map(names.stem, columns.names[columns.taken["item_id"] :][:1]))
     name = columns.find(Role("item_name", (*names.NAME, same_word)))
     if "item_text" not in columns.given:
-        columns.taken.update((f"text from {k + 1}", k) for k in columns.named(names.DESCRIPTION))
-        columns.find(Role("item_text", (), _mostly(r"^[^/]*\p{L}{3}[^/]*$|\s")))
+        found = columns.named(_DESCRIPTION) if columns.names else columns.holding(_has_words)
+        columns.taken.update((f"text {n}", k) for n, k in enumerate(found, 1))
     texts = [values.texts(table, k) for key, k in columns.taken.items() if "text" in key]
     nothing = pl.lit(None, pl.String)
     rows = pl.select(
@@ -172,8 +149,8 @@ def read_items(path: Path, settings: DatasetSettings, known: pl.Series = NO_IDS)
 def read_lists(path: Path, settings: DatasetSettings, known: pl.Series = NO_IDS) -> Reading:
     """Read user, item and score, best first: by rank, else by score, else as the rows stand."""
     columns = _open(path, settings, "rank score", Context(ids=known))
-    rows = pl.DataFrame({role.key: _ids(columns, role, settings) for role in (USER, ITEM)})
-    if not (columns.table.header or columns.given) and (further := columns.holding(_NUMBERS)):
+    rows = pl.DataFrame({role.key: _ids(columns, role, settings) for role in (_USER, _ITEM)})
+    if not (columns.names or columns.given) and (further := columns.holding(are_numbers)):
         columns.doubt("score", "a further column could be a score or a rank", further)
     for key, tiers in (("rank", names.RANK), ("score", names.SCORE)):
         if (column := columns.find(Role(key, tiers, lambda _: False))) is not None:
@@ -192,18 +169,16 @@ def read_exclusions(
     columns = _open(path, settings, "", Context(ids=pl.concat([users, items]), may_be_a_list=True))
     table, user = columns.table, None
     if len(columns.free()) > 1:
-        given = names.tiers(names.stem(str(settings.columns.user)))
-        user = columns.find(USER._replace(names=(*given, *USER.names)))
-    elif columns.named(names.USER):
+        user = columns.find(_as_named(_USER, settings))
+    elif columns.named(_USER):
         columns.doubt("item", "it lists users, and must list items or pairs")
-    item = _ids(columns, Role("item", (ITEM.names[0], *names.ID, ITEM.names[1])), settings)
+    item = _ids(columns, Role("item", (names.ITEM[0], *names.ID, names.ITEM[1])), settings)
     # An exclusion that is misread fails in silence, so the other tables must bear the reading out.
-    if user is None or table.header is None:
-        of_users = columns.holding(lambda cells: cells.is_in(users.implode()).all())
-        elsewhere = columns.holding(
-            lambda cells: cells.is_in(items.implode()).any(), range(len(table.columns))
-        )
-        if (user is None and of_users) or (elsewhere and columns.taken["item"] not in elsewhere):
-            malformed(table.name, "its columns are unclear. Give it the header user,item or item.")
+    only_items = items.filter(~items.is_in(users.implode())).implode()
+    by_place = [] if columns.names or user is None else [user, *columns.free()]
+    misplaced_items = columns.holding(lambda cells: cells.is_in(only_items).any(), by_place)
+    unread_users = columns.holding(lambda cells: cells.is_in(users.implode()).all())
+    if misplaced_items or (user is None and unread_users):
+        malformed(table.name, "its columns are unclear. Give it the header user,item or item.")
     owners = pl.lit(None, pl.String) if user is None else values.ids(table, user, optional=True)
     return Reading(pl.select(user=owners, item=item), columns.note())

@@ -1,4 +1,4 @@
-"""Reading a column as times."""
+"""Finding a table's times, and reading them."""
 
 import re
 import warnings
@@ -7,25 +7,45 @@ from itertools import product
 import numpy as np
 import polars as pl
 
+from stepout.data.tables import names
+from stepout.data.tables.columns import Columns, Role, mostly
 from stepout.data.tables.table import Table
 from stepout.data.tables.values import on_all_cores, present, texts
 
 _ISO = r"^\d{4}-\d\d-\d\d"
 _DAY_AND_MONTH = r"^(\d\d?)[-/. ](\d\d?)[-/. ]\d{2,4}\b"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-DATE = (
+_DATE = (
     rf"(?i)^(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|(?:[a-z]{{3,9}},? )?"
     rf"(?:{_MONTH} \d\d?\w*,? [\d: +A-Z]*\d{{4}}|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}))(?:$|[T ,])"
 )
-DAY = r"^[^:]*$|00:00:00(?:\.0+)?$"
-CLOCK = r"(?i)^\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|[+-][\d:]+)?$"
+_DAY = r"^[^:]*$|00:00:00(?:\.0+)?$"
+_CLOCK = r"(?i)^\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|[+-][\d:]+)?$"
 # From 1989 to 2033 in seconds, or a thousandth of them and so on, or written as 20240131.
-TIMESTAMP = r"^(?:(?:[6-9]|1\d)\d{8}(?:\d{3}){0,3}(?:[.,]\d+)?|(?:19|20)\d\d[01]\d[0-3]\d)$"
+_TIMESTAMP = r"^(?:(?:[6-9]|1\d)\d{8}(?:\d{3}){0,3}(?:[.,]\d+)?|(?:19|20)\d\d[01]\d[0-3]\d)$"
+_DURATION = re.compile("(?i)dur|len|run|elapsed|spent|played|watched")
 _SECOND, _YEAR = np.timedelta64(1, "s"), 365.2425 * 86_400
 _SETTING = "dataset.columns.day_first"
+are_dates, are_times = mostly(_DATE), mostly(f"{_DATE}|{_TIMESTAMP}")
+_TIME = Role("time", names.TIME, are_times, are_dates)
 
 
-def times(table: Table, column: int, clock: int | None, day_first: bool | None) -> pl.Series:
+def read_times(columns: Columns, day_first: bool | None) -> pl.Series | None:
+    dates, table = columns.holding(are_dates), columns.table
+    # Under a name such as `time` may stand the hour of the day, or a duration.
+    misnamed = dates and not columns.holding(are_times, columns.named(_TIME))
+    time = columns.find(_TIME._replace(names=()) if misnamed else _TIME)
+    if time is None:
+        return None
+    if columns.holding(mostly(_CLOCK), [time]):
+        columns.doubt("time", f"{table.label(time)} holds times of the day, and no date", dates)
+    clocks = [k for k in columns.holding(mostly(_CLOCK)) if not _DURATION.search(table.label(k))]
+    if len(clocks) == 1 and columns.holding(mostly(_DAY), [time]):
+        columns.taken["time of day"] = clocks[0]
+    return _seconds(table, time, columns.taken.get("time of day"), day_first)
+
+
+def _seconds(table: Table, column: int, clock: int | None, day_first: bool | None) -> pl.Series:
     """Return seconds since 1970, or numbers as they are. `clock` holds the time of the day."""
     if clock is None and table.columns[column].dtype in (pl.Date, pl.Datetime):
         return _without_placeholders(table.columns[column].dt.epoch("us") / 1e6)

@@ -29,6 +29,8 @@ def ids(table: Table, column: int, optional: bool = False) -> pl.Series:
         table.refuse(column, values.is_nan(), "Every row needs an id.")
         table.refuse(column, values.abs() > exact, "A float cannot hold so long an id: use text.")
         found = values.cast(pl.Int64).cast(pl.String).zip_with(values % 1 == 0, found)
+    if isinstance(values.dtype, pl.List) or found.head(100).str.contains(r"^\[.+, .+\]$").any():
+        table.refuse(column, found.str.contains(","), "That is a list. Give each id its own row.")
     missing = found == "-"
     table.refuse(column, missing.fill_null(not optional), "Every row needs an id.")
     return found
