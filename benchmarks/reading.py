@@ -24,17 +24,19 @@ def main() -> None:
         date=pl.Series(np.datetime64("2015-01-01", "ms") + seconds).dt.to_string("%F %T"),
     )
     words = numbers.with_columns(pl.format("u{}", "user_id"), pl.format("i{}", "item_id"))
+    accented = words.with_columns(pl.format("café {}", "item_id"))
     files = {
         "Text ids, stars and times": (words, "necessary"),
         "Text ids alone": (words[:, :2], "necessary"),
         "Whole-number ids, stars and times": (numbers, "necessary"),
+        "Ids with accents, stars and times": (accented, "necessary"),
         "Text ids, stars and times, all text in quotes": (words, "non_numeric"),
     }
     path, found = Path("reviews.csv"), {}
     for name, (table, quoting) in files.items():
         table.write_csv(path, quote_style=quoting)
         readers = (lambda: read_interactions(path, settings), lambda: pl.read_csv(path))
-        found[name] = [min(repeat(reader, number=1, repeat=5)) for reader in readers]
+        found[name] = [min(repeat(reader, number=1, repeat=10)) for reader in readers]
     print(json.dumps(found))
 
 

@@ -1,6 +1,7 @@
 """Decoding a text file."""
 
 import io
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,15 +34,15 @@ def text_blocks(path: Path, encoding: str | None, size: int = _CHUNK) -> Iterato
             raise InputError(f"{path} is not all in {encoding}: {error}. {_REMEDY}") from error
 
 
-def detect_encoding(path: Path) -> str:
-    """Judge by the file's start, and by its first stretch beyond ASCII."""
+def detect_encoding(path: Path, up_to: float = math.inf) -> str:
+    """Judge by the file's start, and by its first stretch beyond ASCII within `up_to` bytes."""
     with open_table(path, "checking") as file:
         sample = file.read(_CHUNK // 16) + file.readline(_CHUNK)
-        while sample.isascii() and (chunk := file.read(_CHUNK // 4)):
+        while sample.isascii() and file.tell() < up_to and (chunk := file.read(_CHUNK // 4)):
             limits.check_size(str(path), file.tell(), path.stat().st_size)
             sample += b"" if chunk.isascii() else chunk + file.readline(_CHUNK)
     if sample.isascii() and b"\0" not in sample:  # UTF-16 has zeros
-        return "ascii"
+        return "utf-8"
     found = chardet.detect(sample, max_bytes=4 * _CHUNK, include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise InputError(f"{path} is not text. {_REMEDY}")

@@ -1,5 +1,7 @@
 """What the ratings, counts and events in a table mean."""
 
+from typing import cast
+
 import polars as pl
 
 from stepout.data.tables import names
@@ -92,7 +94,8 @@ def _liked(table: Table, column: int, settings: EventSettings) -> pl.Series:
 def _ratings(table: Table, column: int, set_the_scale: bool) -> pl.Series:
     """Read ratings. Where the highest sets the scale, one that is off the others' is refused."""
     found = numbers(table, column)
-    for top in (5, 10) if set_the_scale else ():
+    highest = cast(float, found.max() or 0) if set_the_scale else 0
+    for top in (top for top in (5, 10) if top < highest):
         beyond = found.filter(found > top)
         rare = len(beyond) <= max(0.02 * found.count(), found.count() >= 20)
         if rare or (len(beyond) < found.count() / 2 and (beyond > 2 * top).all()):

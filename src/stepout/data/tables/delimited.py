@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -28,7 +29,10 @@ from stepout.data.tables.table import Table, malformed, stripped
 
 # These stand for MovieLens's `::` and for no separator, since polars wants a single byte.
 _COLONS, _NONE = "\x1f", "\x1e"
+_OPENING = 2**18
 _SEPARATORS = _NONE, "\t", _COLONS, ";", ",", "|", " "
+# In UTF-8, every blank beyond ASCII starts with one of the last four bytes.
+_OTHER_BLANKS = b"\r\t\0\xc2\xe1\xe2\xe3"
 _FIELD_WITH_QUOTES = rb"""(?<![^SEP\n]) PAD (?:
     (?P<quoted> "(?:[^"]++|"")*+" ) PAD (?![^SEP\n])
     | (?P<bare> [^SEP\n"]++ " [^SEP\n]* )  # such as: Mix 12"
@@ -38,11 +42,10 @@ _scan: Callable[..., pl.LazyFrame] = partial(pl.scan_csv, infer_schema=False, gl
 
 
 def read_delimited(path: Path, context: Context) -> Table:
-    name, encoding = str(path), context.encoding or detect_encoding(path)
-    blocks = text_blocks(path, encoding)
-    opening = next(blocks, b"")
-    separator = _separator(name, opening.decode(), context)
-    head, spans = _head(opening.decode(), separator)
+    name, encoding = str(path), context.encoding or detect_encoding(path, 2 * _OPENING)
+    opening = next(text_blocks(path, encoding, _OPENING), b"").decode()
+    separator = _separator(name, opening, context)
+    head, spans = _head(opening, separator)
     start, header = find_start(name, head, context)
     first_line, last_line = spans[start]
     above = last_line if header else first_line - 1
@@ -51,11 +54,11 @@ def read_delimited(path: Path, context: Context) -> Table:
     width = len(header) if header else mode(lower_widths(head))
     table = Table(name, header, [], pl.Series(), skipped={"above the table": first_line - 1})
 
-    as_it_is = encoding == "ascii" and path.suffix.lower() not in (".gz", ".zip")
+    as_it_is = encoding in ("utf-8", "utf-8-sig") and path.suffix.lower() not in (".gz", ".zip")
     if as_it_is and (cells := _clean_cells(path, separator, above, width)) is not None:
         lines = pl.int_range(above + 1, above + 1 + len(cells), eager=True)
         return table.with_rows(cells, lines).tidied()
-    body = b"".join([opening.split(b"\n", above)[-1], *blocks])
+    body = b"".join(text_blocks(path, context.encoding)).split(b"\n", above)[-1]
     if separator == _COLONS:
         body = body.replace(b"::", _COLONS.encode())
     if not header and _is_adjacency_list(head[start:]):
@@ -113,10 +116,21 @@ def _merit(separator: str, head: Head, context: Context) -> tuple[int, ...]:
 
 
 def _clean_cells(path: Path, separator: str, above: int, width: int) -> pl.DataFrame | None:
-    """Have polars read an ASCII file as it is, if that has one whole, unpadded row on each line."""
-    other_blanks, lines = b"\r\t\0".replace(separator.encode(), b""), 0
+    """Have polars read a file as it is, if that has one whole, unpadded row on each line."""
+    options = {"separator": separator, "has_header": False, "skip_lines": above, "null_values": ""}
+    with ThreadPoolExecutor(1) as beside, suppress(pl.exceptions.PolarsError, OSError):
+        lines = beside.submit(_count_clean_lines, path, separator)
+        cells = _scan(path.absolute(), **options).collect(engine="streaming")
+        if (above + len(cells), cells.width) == (lines.result(), width):
+            return None if cells[:, -1].has_nulls() else cells  # polars pads a short row
+    return None
+
+
+def _count_clean_lines(path: Path, separator: str) -> int | None:
+    """Count a file's lines, or give None at the first padded field or loose quote."""
+    other_blanks, lines = _OTHER_BLANKS.replace(separator.encode(), b""), 0
     with path.open("rb") as file:
-        while block := file.read(2**17):
+        while block := file.read(2**18):
             chunk = b"".join([b"\n", block, file.readline(MAX_LINE), b"\n"])
             chunk = chunk.replace(b"\r\n", b"\n") if b"\r" in chunk else chunk
             data, has_quotes = np.frombuffer(chunk, np.uint8), b'"' in chunk
@@ -131,12 +145,7 @@ def _clean_cells(path: Path, separator: str, above: int, width: int) -> pl.DataF
                     edges |= data == ord(mark)
                 if ((data[1:-1] == ord(" ")) & (edges[:-2] | edges[2:])).any():
                     return None
-    options = {"separator": separator, "has_header": False, "skip_lines": above, "null_values": ""}
-    with suppress(pl.exceptions.PolarsError, OSError):
-        cells = _scan(path.absolute(), **options).collect(engine="streaming")
-        if cells.shape == (lines - above, width) and not cells[:, -1].has_nulls():
-            return cells
-    return None
+    return lines
 
 
 def _any_cells(table: Table, body: bytes, separator: str, above: int, width: int) -> Table:

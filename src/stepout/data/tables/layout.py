@@ -73,7 +73,9 @@ def _header_row(head: Head, width: int, known: set[str], named: Collection[str])
     def count_names(at: int) -> int:
         names = sum(is_column_name(cell, named) for cell in head[at])
         has_values = any(map(_NUMBER_OR_ADDRESS.match, head[at][:2]))
-        return 0 if has_values or names <= _like_data(head[at], head[at:], known) else names
+        if not names or has_values or names <= _like_data(head[at], head[at:], known):
+            return 0
+        return names
 
     first = next((at for at, row in enumerate(head) if is_full(row)), 0)
     best = max(range(min(len(head), first + _MOST_DETAILS)), key=count_names)

@@ -73,7 +73,10 @@ def _seconds(table: Table, column: int, clock: int | None, day_first: bool | Non
 
 def _without_placeholders(found: pl.Series) -> pl.Series:
     """Databases write "unknown" and "never" as the epoch, or as a year such as 1 or 9999."""
-    odd = (found < -69 * _YEAR) | (found > 128 * _YEAR) | (found.abs() < 86_400)
+    seconds = pl.first()
+    odd = on_all_cores(
+        found, ~seconds.is_between(-69 * _YEAR, 128 * _YEAR) | (seconds.abs() < 86_400)
+    )
     # Many different such values are no placeholders, but times in another unit.
     if odd.any() and found.filter(odd).n_unique() <= 5 and (found > 10 * _YEAR).any() > odd.all():
         return found.set(odd.fill_null(False), None)
