@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from timeit import repeat
+from timeit import timeit
 
 import numpy as np
 import polars as pl
@@ -36,7 +36,9 @@ def main() -> None:
     for name, (table, quoting) in files.items():
         table.write_csv(path, quote_style=quoting)
         readers = (lambda: read_interactions(path, settings), lambda: pl.read_csv(path))
-        found[name] = [min(repeat(reader, number=1, repeat=10)) for reader in readers]
+        # In turns, so that a busy spell slows both.
+        rounds = [[timeit(reader, number=1) for reader in readers] for _ in range(15)]
+        found[name] = np.min(rounds, axis=0).tolist()
     print(json.dumps(found))
 
 

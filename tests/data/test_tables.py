@@ -60,6 +60,8 @@ FORMS = {
     "empty rows": CLEAN.replace("\n", "\n,,\n  \n"),
     "empty column": CLEAN.replace("\n", ",\n"),
     "joined files": CLEAN.replace("NA,", "user_id,item_id,rating\nNA,"),
+    "joined files with marks": "\ufeff" + CLEAN.replace("NA,", "\ufeffuser_id,item_id,rating\nNA,"),
+    "padding beyond ascii": CLEAN.replace(",", "\xa0,"),
     "index column": "".join(f"{k or ''},{line}\n" for k, line in enumerate(CLEAN.splitlines())),
 }
 

@@ -41,6 +41,12 @@ def test_both_years_give_the_same_links(dump, some, none, encoding):
     assert raw.interactions.collect()["time"].to_list() == [1577934245, 1399334400]
 
 
+def test_the_dump_is_read_in_the_encoding_that_is_set(dump):
+    write, read = dump
+    write("business", ['{"business_id": "x", "name": "Самовар"}'], "cp1251")
+    assert read("dataset.encoding=cp1251").items.collect()["name"].to_list() == ["Самовар"]
+
+
 def test_a_city_filters_the_reviews(dump):
     write, read = dump
     write("business", [{"business_id": "x", "city": "Reno"}, {"business_id": "y", "city": "Elko"}])

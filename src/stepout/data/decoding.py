@@ -25,11 +25,12 @@ def text_blocks(path: Path, encoding: str | None, size: int = _CHUNK) -> Iterato
     encoding = encoding or detect_encoding(path)
     with open_table(path, "reading") as file, io.TextIOWrapper(file, encoding) as text:
         try:
-            while block := text.read(size).removeprefix("\ufeff"):
+            while block := text.read(size):
                 if len(rest := text.readline(limits.MAX_LINE)) == limits.MAX_LINE:
                     raise InputError(f"{path} has a line past the limit of {len(rest):,} letters.")
                 limits.check_size(str(path), file.tell(), path.stat().st_size)
-                yield (block + rest).removesuffix("\n").encode() + b"\n"
+                # Files that were joined have a byte order mark at the start of each.
+                yield (block + rest).replace("\ufeff", "").removesuffix("\n").encode() + b"\n"
         except UnicodeError as error:
             raise InputError(f"{path} is not all in {encoding}: {error}. {_REMEDY}") from error
 

@@ -93,7 +93,9 @@ class Columns:
     def doubt(self, key: str, problem: str, among: Sequence[int] = ()) -> NoReturn:
         header, width = self.table.header, len(self.table.columns)
         listed = f"the columns {', '.join(map(repr, header or []))}"
-        example = (header[among[0]] if header else among[0] + 1) if among else "COLUMN"
+        example = str(among[0] + 1) if among else "COLUMN"
+        if among and header and header.count(header[among[0]]) == 1:
+            example = header[among[0]]
         optional = key not in ("user", "item", "source", "target", "item_id")
         raise InputError(
             f"{self.table.name}: {problem}. "

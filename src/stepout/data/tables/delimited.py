@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -31,8 +32,9 @@ from stepout.data.tables.table import Table, malformed, stripped
 _COLONS, _NONE = "\x1f", "\x1e"
 _OPENING = 2**18
 _SEPARATORS = _NONE, "\t", _COLONS, ";", ",", "|", " "
-# In UTF-8, every blank beyond ASCII starts with one of the last four bytes.
-_OTHER_BLANKS = b"\r\t\0\xc2\xe1\xe2\xe3"
+# In UTF-8, every blank beyond ASCII, and the byte order mark, starts with one of the last five.
+_OTHER_BLANKS = b"\r\t\0\xc2\xe1\xe2\xe3\xef"
+_SPARE_SPACES = re.compile(rb'(?P<quoted>"[^"\n]*")|(?<![^\n]) +| +(?=\n)|(?P<one> ) +')
 _FIELD_WITH_QUOTES = rb"""(?<![^SEP\n]) PAD (?:
     (?P<quoted> "(?:[^"]++|"")*+" ) PAD (?![^SEP\n])
     | (?P<bare> [^SEP\n"]++ " [^SEP\n]* )  # such as: Mix 12"
@@ -48,10 +50,13 @@ def read_delimited(path: Path, context: Context) -> Table:
     head, spans = _head(opening, separator)
     start, header = find_start(name, head, context)
     first_line, last_line = spans[start]
-    above = last_line if header else first_line - 1
-    if header and not any(cell for row in head[start:] for cell in row[len(header) :]):
-        header += [""] * (mode(lower_widths(head)) - len(header))  # each row ends in a separator
-    width = len(header) if header else mode(lower_widths(head))
+    above = last_line if header else first_line - 1  # the lines before the first row of data
+    width = mode(lower_widths(head))
+    if header:
+        # A separator at the end of each row makes an empty column, which needs no name.
+        is_spare = not any(cell for row in head[start:] for cell in row[len(header) :])
+        header = header + [""] * (width - len(header)) if is_spare else header
+        width = len(header)
     table = Table(name, header, [], pl.Series(), skipped={"above the table": first_line - 1})
 
     as_it_is = encoding in ("utf-8", "utf-8-sig") and path.suffix.lower() not in (".gz", ".zip")
@@ -88,6 +93,7 @@ def _head(text: str, separator: str) -> tuple[Head, list[tuple[int, int]]]:
 
 
 def _separator(name: str, text: str, context: Context) -> str:
+    """Pick the separator with the most evidence. Where none has any, the lines stay whole."""
     merits = {mark: _merit(mark, _head(text, mark)[0] or [[""]], context) for mark in _SEPARATORS}
     best, second = sorted(merits, key=merits.__getitem__, reverse=True)[:2]
     if merits[best] == merits[second] and best != _NONE:
@@ -107,9 +113,8 @@ def _merit(separator: str, head: Head, context: Context) -> tuple[int, ...]:
     )
     # Names, times and text hold spaces, so spaces come last, and split a list only on evidence.
     splits_by_mark = width > 1 and separator != " "
-    if context.may_be_a_list and not (splits_by_mark or has_header):
-        return known_ids, False, False, separator == _NONE
-    if max(widths) == 1:
+    splits = (splits_by_mark or has_header) if context.may_be_a_list else max(widths) > 1
+    if not splits:
         return (known_ids,)
     is_rare_in_text = separator in ("\t", _COLONS)
     return known_ids, splits_by_mark, has_header, is_even, is_rare_in_text, width
@@ -130,6 +135,7 @@ def _count_clean_lines(path: Path, separator: str) -> int | None:
     """Count a file's lines, or give None at the first padded field or loose quote."""
     other_blanks, lines = _OTHER_BLANKS.replace(separator.encode(), b""), 0
     with path.open("rb") as file:
+        file.seek(len(BOM_UTF8) if file.read(len(BOM_UTF8)) == BOM_UTF8 else 0)
         while block := file.read(2**18):
             chunk = b"".join([b"\n", block, file.readline(MAX_LINE), b"\n"])
             chunk = chunk.replace(b"\r\n", b"\n") if b"\r" in chunk else chunk
@@ -138,11 +144,11 @@ def _count_clean_lines(path: Path, separator: str) -> int | None:
                 return None
             if has_quotes and not _strictly_quoted(data, separator):
                 return None
-            edges = data == ord("\n")
-            lines += int(np.count_nonzero(edges)) - 1 - chunk.endswith(b"\n\n")
+            breaks = data == ord("\n")
+            lines += int(np.count_nonzero(breaks)) - 1 - chunk.endswith(b"\n\n")
             if b" " in chunk:
-                for mark in separator + '"' * has_quotes:
-                    edges |= data == ord(mark)
+                edges = breaks | (data == ord(separator))
+                edges = edges | (data == ord('"')) if has_quotes else edges
                 if ((data[1:-1] == ord(" ")) & (edges[:-2] | edges[2:])).any():
                     return None
     return lines
@@ -153,7 +159,7 @@ def _any_cells(table: Table, body: bytes, separator: str, above: int, width: int
     # This first line tells polars the width, and keeps it from taking an id `x^` for zlib's mark.
     body = separator.join("x" * width).encode() + b"\n" + body
     if separator == " " and (b"  " in body or b" \n" in body or b"\n " in body):
-        body = re.sub(rb'("[^"\n]*")|(?<![^\n]) +| +(?=\n)|( ) +', rb"\1\2", body)
+        body = _SPARE_SPACES.sub(rb"\g<quoted>\g<one>", body)
     body, quote = _requoted(table.name, body, separator, above)
     cells = stripped(_scan(body, separator=separator, quote_char=quote, truncate_ragged_lines=True))
     ends, widths, last_lines = _rows(body, separator, quote)

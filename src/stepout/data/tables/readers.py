@@ -158,7 +158,8 @@ def read_lists(path: Path, settings: DatasetSettings, known: pl.Series = NO_IDS)
     if "score" not in rows:
         place = pl.col("rank") if "rank" in rows else pl.int_range(pl.len())
         rows = rows.with_columns(score=1 / place.rank().over("user"))
-    rows = rows.sort(*(["rank"] if "rank" in rows else []), -pl.col("score"), "item")
+    by_rank = ["rank"] if "rank" in rows else []
+    rows = rows.sort(*by_rank, -pl.col("score"), "item")
     return Reading(rows.select("user", "item", "score"), columns.note())
 
 

@@ -78,7 +78,8 @@ def _without_placeholders(found: pl.Series) -> pl.Series:
         found, ~seconds.is_between(-69 * _YEAR, 128 * _YEAR) | (seconds.abs() < 86_400)
     )
     # Many different such values are no placeholders, but times in another unit.
-    if odd.any() and found.filter(odd).n_unique() <= 5 and (found > 10 * _YEAR).any() > odd.all():
+    are_few = odd.any() and not odd.all() and found.filter(odd).n_unique() <= 5
+    if are_few and (found > 10 * _YEAR).any():
         return found.set(odd.fill_null(False), None)
     return found
 
