@@ -46,7 +46,7 @@ MOST_USERS, MOST_EPOCHS = 20_000, 10
 
 
 def job_of(model: str) -> Job:
-    """A setting that is picked on validation stands where that search starts."""
+    """Return the plain model's job. A setting that is `auto` gets its search's starting value."""
     settings = checked(composed([*sys.argv[1:], f"model={model}"]))
     network, z = load_network(FOLDER), load_arrays(FOLDER.eigenvector)["z"]
     job = train.job(settings, trained_points(settings)[0], network, z)
@@ -60,18 +60,26 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def epoch(model: str, rounds: int) -> Result:
-    """Medians. The sides take turns, and a first epoch, which builds the model, does not count."""
-    job, times = job_of(model), {True: [], False: []}
+    """Time an epoch on each backend, and return the medians.
+
+    The sides take turns, and a first epoch, which builds the model, does not count.
+    """
+    job, seconds_taken = job_of(model), {True: [], False: []}
     for compiled in [True, False] * rounds:
         side = replace(job, backend=Backend(torch.device("cpu"), compiled))
         count = 2 if model in ("joint", "pinsage") or rounds == 1 else 6
         ends = [perf_counter() for _ in epochs(side, count)]
-        times[compiled] += [end - start for start, end in pairwise(ends)]
-    return f"An epoch of `{model}`", "torch's own", median(times[True]), median(times[False])
+        seconds_taken[compiled] += [end - start for start, end in pairwise(ends)]
+    return (
+        f"An epoch of `{model}`",
+        "torch's own",
+        median(seconds_taken[True]),
+        median(seconds_taken[False]),
+    )
 
 
 def top_ten(rounds: int) -> Result:
-    """Both sides get the same vectors, and leave out the same items."""
+    """Time top-10 lists. Both sides get the same vectors, and leave out the same items."""
     run, vectors = stepout.load(FOLDER.root), load_vectors(FOLDER.model("diffnet_plain"))
     barred = csr_matrix(load_matrix(FOLDER.barred))
     users = np.arange(min(barred.shape[0], MOST_USERS))
@@ -86,7 +94,7 @@ def top_ten(rounds: int) -> Result:
             return timed(lambda: peer.recommend(users, rows, N=10))
 
     run.recommend(run.recommend(n=1)["user"][0], point="diffnet_plain")
-    times = [
+    seconds_taken = [
         (
             timed(lambda: run.recommend(ids, point="diffnet_plain")),
             min(map(theirs, (1, cores(None)))),
@@ -94,11 +102,11 @@ def top_ten(rounds: int) -> Result:
         for _ in range(rounds)
     ]
     work = f"Top 10 of {'all' if everyone else f'{len(users):,}'} users, D = 64"
-    return work, "implicit", *map(median, zip(*times, strict=True))
+    return work, "implicit", *map(median, zip(*seconds_taken, strict=True))
 
 
 def race(seeds: int) -> Result:
-    """From the data in memory until the joint model is as good as ALS's best seed.
+    """Time the joint model from the data in memory until it is as good as ALS's best seed.
 
     The time to measure NDCG counts for neither side.
     """
@@ -114,7 +122,7 @@ def race(seeds: int) -> Result:
         fits.append(perf_counter() - started)
         goal = max(goal, ndcg(vectors, known, valid))
 
-    def reach(seed: int) -> float:
+    def seconds_to_goal(seed: int) -> float:
         seconds, started = 0.0, perf_counter()
         for _, vectors in epochs(replace(job, seed=seed), MOST_EPOCHS):
             served = with_popularity(vectors, pairs, default_popularity_weight("joint"))
@@ -124,7 +132,7 @@ def race(seeds: int) -> Result:
             started = perf_counter()
         return np.inf
 
-    ours = median(map(reach, range(seeds)))
+    ours = median(map(seconds_to_goal, range(seeds)))
     work = f"`joint` to ALS's validation NDCG, {goal:.4f}"
     return work, f"ALS, D = {tuned['factors']}", ours if ours < np.inf else None, median(fits)
 

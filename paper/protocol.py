@@ -20,7 +20,10 @@ _SAMPLED_USERS, _NEGATIVES = 1000, 8
 
 
 def measures(settings: Settings, folder: Folder) -> pl.DataFrame:
-    """One row per trained point: our metrics, those at N = 5, and the paper's, named `paper_*`."""
+    """Return a row for each trained point: our metrics, those at N = 5, and the paper's.
+
+    The names of the paper's begin with `paper_`.
+    """
     test, owned = load_matrix(folder.test), load_all_interactions(folder)
     users = users_with_items(test)
     social = load_matrix(folder.links)[users][:, users]
@@ -61,7 +64,7 @@ def measures(settings: Settings, folder: Folder) -> pl.DataFrame:
 
 
 def _candidates(test: Sparse, owned: Sparse) -> Sparse:
-    """The test pairs, and 8 negatives for each."""
+    """Return the test pairs and 8 negatives for each, as users × items."""
     users = np.flatnonzero((row_sizes(test) > 0) & (row_sizes(owned) < test.shape[1]))
     own, pool = test[users], np.arange(test.shape[1], dtype=np.int32)
     items = np.empty((own.nnz, 1 + _NEGATIVES), np.int32)

@@ -19,6 +19,7 @@ _FIGURES = {"figure2": "degrees", "figure3": "epidemics", "figure4": "growth"}
 
 
 def write_report(paper: Paper) -> None:
+    """Write the tables, the figures and docs/replication.md from the finished stages."""
     runs = {
         name: _read(paper.folder(name).root / "measures.csv")
         for name in paper.params["experiments"]
@@ -37,17 +38,17 @@ def write_report(paper: Paper) -> None:
         ).items()
     }
     baselines = [runs["svdpp16"], runs["pinsage16"]]
-    as_printed = _means([runs["as_printed"], *baselines])
+    as_printed = _means_over_seeds([runs["as_printed"], *baselines])
     tables = {
-        "table1": _beside(_table1(runs), printed["table1"]),
-        "table2": _beside(_stacked(studies["sizes"]), printed["table2"]),
-        "table3_paper_protocol": _beside(
+        "table1": _with_printed(_table1(runs), printed["table1"]),
+        "table2": _with_printed(_stacked(studies["sizes"]), printed["table2"]),
+        "table3_paper_protocol": _with_printed(
             as_printed.select(
                 "model", "alpha", "seeds", pl.col("^paper_.*$").name.replace("paper_", "")
             ),
             printed["table3"],
         ),
-        "table3_our_protocol": _means([runs["diffnet16"], *baselines]).select(
+        "table3_our_protocol": _means_over_seeds([runs["diffnet16"], *baselines]).select(
             "model", "alpha", "seeds", *_OURS
         ),
         "variants": _variants(runs),
@@ -66,7 +67,7 @@ def write_report(paper: Paper) -> None:
     panels = {"The paper's protocol and objective": tables["table3_paper_protocol"]}
     figures.draw(figures.printed_front, panels, paper.reports / "figure5_paper_protocol.png")
     panels = {"The Yelp front": tables["sis_on_the_front"]}
-    figures.draw(figures.spread, panels, paper.reports / "sis_on_the_front.png")
+    figures.draw(figures.reach_against_lambda1, panels, paper.reports / "sis_on_the_front.png")
 
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
@@ -91,23 +92,25 @@ def _read(path: Any) -> pl.DataFrame:
 
 
 def _stacked(tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """Join tables end to end, with each one's name in a first column, `data`."""
     return pl.concat(
         table.select(pl.lit(name).alias("data"), pl.all()) for name, table in tables.items()
     )
 
 
-def _means(runs: Iterable[pl.DataFrame]) -> pl.DataFrame:
+def _means_over_seeds(runs: Iterable[pl.DataFrame]) -> pl.DataFrame:
     seeds = pl.concat(runs, how="vertical_relaxed").group_by("model", "alpha", maintain_order=True)
     return seeds.agg(pl.exclude("seed").mean(), seeds=pl.len())
 
 
-def _beside(ours: pl.DataFrame, printed: pl.DataFrame) -> pl.DataFrame:
+def _with_printed(ours: pl.DataFrame, printed: pl.DataFrame) -> pl.DataFrame:
+    """Add the paper's printed values to the rows of ours that they belong to."""
     keys = [name for name in printed.columns if not name.startswith("printed_")]
     return ours.join(printed, keys, how="left", nulls_equal=True, maintain_order="left")
 
 
 def _accuracy(run: pl.DataFrame, suffix: str = "") -> dict[str, Any]:
-    """Of the plain model: the means and standard deviations over the seeds."""
+    """Return the plain model's means and standard deviations over the seeds."""
     plain = run.filter(pl.col("alpha").is_null())
     found: dict[str, Any] = {"seeds": len(plain)}
     for metric in ("hr", "ndcg"):
@@ -126,7 +129,7 @@ def _table1(runs: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
 
 
 def _variants(runs: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
-    """Of DiffNet's plain model."""
+    """Compare the variants of DiffNet by the accuracy of their plain models."""
     return pl.DataFrame(
         {
             "experiment": name,
@@ -140,7 +143,7 @@ def _variants(runs: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
 
 
 def _markdown(table: pl.DataFrame, **columns: str) -> str:
-    """Each keyword names a column, and gives its heading and perhaps its format: "HR|.4f"."""
+    """Format a Markdown table. Each keyword gives a column its heading and format: "HR|.4f"."""
     headings, forms = zip(*(spec.partition("|")[::2] for spec in columns.values()), strict=True)
     rows = [
         [

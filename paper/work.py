@@ -16,7 +16,7 @@ from stepout.runs.folder import Folder
 from stepout.settings.compose import composed
 from stepout.settings.schema import Settings, checked
 
-_SPREAD_START = 0.05
+_INITIAL_SHARE = 0.05
 
 
 def save_csv(path: Path, table: pl.DataFrame) -> None:
@@ -37,7 +37,7 @@ class Paper:
 
     @property
     def given(self) -> dict[str, str]:
-        """The user's local files."""
+        """Return the paths of the user's local files, by name."""
         return {name: entry["path"] for name, entry in read_json(self.work / "inputs.json").items()}
 
     def inputs(self, yelp: str | None, hepth: str | None, vectors: str | None) -> None:
@@ -72,6 +72,7 @@ class Paper:
         )
 
     def experiment(self, name: str) -> None:
+        """Run one experiment of paper/params.yaml, and measure it by both protocols."""
         from paper.protocol import measures
         from stepout.engine.runner import run_steps
 
@@ -80,6 +81,7 @@ class Paper:
         save_csv(folder.root / "measures.csv", measures(settings, folder))
 
     def graphs(self, name: str) -> None:
+        """Run the graph study on one data set."""
         from stepout.data.download import fetch
         from stepout.graph.gelling import gelling
         from stepout.graph.twins import twins
@@ -127,6 +129,7 @@ class Paper:
         save_csv(self.work / "spread.csv", rows.hstack(found))
 
     def track(self, home: Path) -> None:
+        """Log the experiments, the tables and the figures to MLflow."""
         from stepout.tracking import outbox
 
         for name in self.params["experiments"]:
@@ -151,7 +154,10 @@ class Paper:
 
 
 def _settled_share(folder: Folder, point: str, until: float, repeats: int) -> tuple[float, float]:
-    """Of users with the news over the last half of the time: the mean and spread of the repeats."""
+    """Return the share of users with the news in the second half of a simulation.
+
+    The two numbers are its mean and its standard deviation over the repeats.
+    """
     from stepout.graph.sis import simulate
     from stepout.ranking.lists import Lists
     from stepout.runs.catalogue import Catalogue, scan
@@ -163,7 +169,7 @@ def _settled_share(folder: Folder, point: str, until: float, repeats: int) -> tu
     )
     graph = base.expanded(Lists.of(numbered.collect()).matrix(catalogue.shape))
     times = np.linspace(until / 2, until, 50)
-    shares = simulate(graph, base.tau, _SPREAD_START, times, repeats, catalogue.shape[0]).mean(
+    shares = simulate(graph, base.tau, _INITIAL_SHARE, times, repeats, catalogue.shape[0]).mean(
         axis=1
     )
     return float(shares.mean()), float(shares.std())

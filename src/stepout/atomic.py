@@ -37,6 +37,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def copy(source: Path, target: Path) -> None:
+    """Copy a file, so that `target` is never half written."""
     with replacing(target) as scratch:
         shutil.copyfile(source, scratch)
 
@@ -62,7 +63,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def watching() -> Iterator[list[Path]]:
-    """Yield a list that gathers the paths which this thread passes to `opened` in the block."""
+    """Yield a list that collects the paths which this thread passes to `opened` in the block."""
     paths: list[Path] = []
     token = _opened.set(paths)
     try:

@@ -13,25 +13,26 @@ from stepout.progress import say
 
 # torch's OutOfMemoryError and AcceleratorError, and the plain RuntimeErrors of CUDA's libraries.
 _GPU_ERROR = re.compile(r"OutOfMemoryError|AcceleratorError|CUDA|NVML|(?i:cublas|cusparse)")
-_gave_up = False
-"""Whether `auto` has left the GPU for good. After most errors, CUDA serves this process no more."""
+_gpu_abandoned = False
+"""Once true, `auto` means the CPU. After most errors, CUDA serves this process no more."""
 
 
 def cores(wanted: int | None) -> int:
-    """By default, all that the process may use, counting its affinity and a container's quota."""
+    """Return `wanted`, or else all the cores that affinity and a container's quota allow."""
     count: int = wanted or joblib.cpu_count()
     return count
 
 
 def use_threads(wanted: int | None) -> None:
+    """Run the compiled loops on that many cores, or on as many as numba has."""
     import numba
 
     numba.set_num_threads(min(cores(wanted), vars(numba.config)["NUMBA_NUM_THREADS"]))
 
 
 def device(wanted: str) -> str:
-    """What the `device` setting comes to on this machine: "cpu" or "cuda"."""
-    if wanted == "cpu" or (wanted == "auto" and _gave_up):
+    """Return what the `device` setting comes to on this machine: "cpu" or "cuda"."""
+    if wanted == "cpu" or (wanted == "auto" and _gpu_abandoned):
         return "cpu"
     if not _has_cuda():
         if wanted == "cuda":
@@ -46,30 +47,30 @@ def device(wanted: str) -> str:
 
 
 def is_gpu_error(wanted: str, error: Exception) -> bool:
-    """Whether the GPU caused this error of a step that ran under this `device` setting."""
-    return bool(_GPU_ERROR.search(_described(error))) and device(wanted) == "cuda"
+    """Return whether the GPU caused this error of a step that ran under this `device` setting."""
+    return bool(_GPU_ERROR.search(_summary(error))) and device(wanted) == "cuda"
 
 
 def leave_gpu(wanted: str, error: Exception) -> None:
     """After this error of the GPU, turn `auto` to the CPU. Under `cuda`, raise instead."""
-    global _gave_up
-    cause = _described(error)[:200]
+    global _gpu_abandoned
+    cause = _summary(error)[:200]
     if wanted == "cuda":
         raise SettingsError(
             f"device=cuda, and the GPU failed ({cause}). Use device=auto or device=cpu."
         ) from error
-    _gave_up = True
+    _gpu_abandoned = True
     say(f"The GPU failed ({cause}), so the CPU takes over.")
 
 
-def _described(error: Exception) -> str:
+def _summary(error: Exception) -> str:
     first_line = str(error).strip().partition("\n")[0]
     return f"{type(error).__name__}: {first_line}"
 
 
 @cache
 def _has_cuda() -> bool:
-    """Without a driver there is no need to ask torch, whose import would slow every stage."""
+    """Return whether there is a GPU. Without a driver, torch's slow import is spared."""
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:

@@ -20,7 +20,7 @@ _SPELLINGS = str.maketrans({"λ": "lambda", "₁": "1", "α": "alpha", "τ": "ta
 # Windows reports a pipe without a reader as an invalid argument.
 _NO_READER = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
 SPELL_OUT = "stepout.spell_out"
-"""The name of the error handler that writes λ₁ as lambda1 where an encoding lacks it."""
+"""This names the error handler that writes λ₁ as lambda1 where an encoding lacks it."""
 
 
 def _spell_out(error: UnicodeError) -> tuple[str, int]:
@@ -34,7 +34,7 @@ codecs.register_error(SPELL_OUT, _spell_out)
 
 def say(remark: str) -> None:
     """Print a remark on standard error. A failure to print it stops no work."""
-    _Remarks().write(f"{remark}\n")
+    _SafeStderr().write(f"{remark}\n")
 
 
 def show(result: str | bytes) -> None:
@@ -44,7 +44,7 @@ def show(result: str | bytes) -> None:
 
 def flush() -> None:
     """Send what libraries have printed, so that Python does not fail on it as it exits."""
-    _Remarks().write("")
+    _SafeStderr().write("")
     _write(sys.stdout, "")
 
 
@@ -69,8 +69,8 @@ def _write(stream: TextIO | None, content: str | bytes) -> None:
             raise
 
 
-class _Remarks:
-    """Standard error, as a file whose writes never fail."""
+class _SafeStderr:
+    """This is standard error, as a file whose writes never fail."""
 
     def write(self, text: str) -> None:
         with suppress(OSError):
@@ -84,7 +84,10 @@ class _Remarks:
 
 
 def progress(title: str, total: int, unit: str) -> "tqdm[NoReturn]":
-    """Short steps show no bar. Without a terminal, it is redrawn rarely, to keep logs short."""
+    """Return a progress bar, which shows only if the work takes a while.
+
+    Without a terminal it is redrawn rarely, to keep logs short.
+    """
     from tqdm import tqdm
 
     terminal = sys.stderr is not None and sys.stderr.isatty()
@@ -94,7 +97,7 @@ def progress(title: str, total: int, unit: str) -> "tqdm[NoReturn]":
         unit=unit,
         unit_scale=total >= 10_000,
         leave=False,
-        file=cast(TextIO, _Remarks()),
+        file=cast(TextIO, _SafeStderr()),
         dynamic_ncols=terminal,
         delay=0.3 if terminal else 2,
         mininterval=0.1 if terminal else 2,
@@ -102,7 +105,7 @@ def progress(title: str, total: int, unit: str) -> "tqdm[NoReturn]":
 
 
 def each(things: Iterable[_T], title: str, unit: str, total: int | None = None) -> Iterator[_T]:
-    """The things, under a bar. `total` is needed where they have no length."""
+    """Yield the things under a progress bar. `total` is needed where they have no length."""
     with progress(title, total or length_hint(things), unit) as bar:
         for thing in things:
             yield thing
@@ -111,7 +114,7 @@ def each(things: Iterable[_T], title: str, unit: str, total: int | None = None) 
 
 @contextmanager
 def reading(path: Path, verb: str) -> Iterator["io.BufferedReader[Any]"]:
-    """The open file, with a bar that follows the place in it if it is long."""
+    """Open a file for reading. If it is long, a progress bar follows the position in it."""
     size = path.stat().st_size
     if size < _LONG_FILE:
         with path.open("rb") as file:
@@ -119,10 +122,10 @@ def reading(path: Path, verb: str) -> Iterator["io.BufferedReader[Any]"]:
         return
     with progress(f"{verb} {path.name}", size, "B") as bar:
 
-        class Followed(io.FileIO):
+        class FileWithProgress(io.FileIO):
             def readinto(self, buffer: Any) -> int | None:
                 bar.update(self.tell() - bar.n)
                 return super().readinto(buffer)
 
-        with io.BufferedReader(Followed(path), 2**20) as followed:
+        with io.BufferedReader(FileWithProgress(path), 2**20) as followed:
             yield followed

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samples import masks, sparse
-from stepout.models.embedding import compact
+from stepout.models.embedding import principal_components
 from stepout.models.primitives import Backend, Matrix
 
 
@@ -21,11 +21,11 @@ def test_values_and_gradients_match_dense_torch(compiled, mask, width):
     graph = dense @ dense.T / 100
     both, symmetric = torch.cat([left, right]), Matrix(sparse(graph.numpy()), backend)
     cases = [
-        (backend.times(left, weights), left @ weights, [left, weights]),
-        (backend.times(left, weights, left), left + left @ weights, [left, weights]),
+        (backend.matmul(left, weights), left @ weights, [left, weights]),
+        (backend.matmul(left, weights, left), left + left @ weights, [left, weights]),
         (backend.stack(left, right), both, [left, right]),
         (backend.split(both, len(left))[1], right + 0 * left.sum(), [left, right]),
-        (Matrix(matrix.csr, backend, lasting=True) @ right, dense @ right, [right]),
+        (Matrix(matrix.csr, backend, keep_transpose=True) @ right, dense @ right, [right]),
         (matrix[np.array([0, 0])] @ right, dense[[0, 0]] @ right, [right]),
         (symmetric.diffuse(left, 2), graph @ left + graph @ graph @ left, [left]),
         (
@@ -33,17 +33,17 @@ def test_values_and_gradients_match_dense_torch(compiled, mask, width):
             graph @ left / 2 + graph @ graph @ left / 4,
             [left],
         ),
-        (matrix[np.array([0])].largest(right), largest.where(largest.isfinite(), 0)[:1], [right]),
+        (matrix[np.array([0])].max_pool(right), largest.where(largest.isfinite(), 0)[:1], [right]),
         (matrix @ right, dense @ right, [right]),
-        (matrix.added_to(left, right), left + dense @ right, [left, right]),
+        (matrix.matmul_add(left, right), left + dense @ right, [left, right]),
         (matrix.backend.unit_rows(left), left / left.norm(dim=1, keepdim=True), [left]),
-        (matrix.largest(right), largest.where(largest.isfinite(), 0), [right]),
+        (matrix.max_pool(right), largest.where(largest.isfinite(), 0), [right]),
         (matrix.dots(left, right), (left @ right.T)[torch.tensor(mask)], [left, right]),
     ]
     for ours, theirs, inputs in cases:
-        slope = torch.randn_like(theirs)
+        grad = torch.randn_like(theirs)
         found, expected = (
-            (value, *torch.autograd.grad(value, inputs, slope, retain_graph=True))
+            (value, *torch.autograd.grad(value, inputs, grad, retain_graph=True))
             for value in (ours, theirs)
         )
         torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
@@ -53,7 +53,7 @@ def test_values_and_gradients_match_dense_torch(compiled, mask, width):
 def test_compact_features_are_finite_and_unknown_rows_stay_zero(known):
     features = np.zeros((40, 10), np.float32)
     features[:known] = np.random.default_rng(0).normal(size=(known, 10))
-    out = compact(features, 4)
+    out = principal_components(features, 4)
     assert out.shape == (40, 4)
     assert np.isfinite(out).all()
     assert not out[known:].any()

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from samples import settings_with, symmetric
 from stepout.cli.main import main
-from stepout.graph.gelling import best_absent, gelling, with_edges
+from stepout.graph.gelling import best_absent_edges, gelling, with_edges
 from stepout.graph.sis import simulate
 from stepout.graph.twins import twins
 from stepout.study.graphs import lambda1, read_component
@@ -23,7 +23,7 @@ def test_gelling_equals_a_sort_of_all_absent_pairs(mask, count, seed):
     graph, z = symmetric(mask), np.random.default_rng(seed).random(14) ** 3
     absent = [(u, v) for u in range(14) for v in range(u) if not graph[u, v]]
     expected = sorted(absent, key=lambda pair: -z[pair[0]] * z[pair[1]])[:count]
-    found = best_absent(csr_array(graph.astype(float)), z, count)
+    found = best_absent_edges(csr_array(graph.astype(float)), z, count)
     assert [set(edge) for edge in found] == [set(edge) for edge in expected]
 
 

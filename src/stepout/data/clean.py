@@ -24,23 +24,25 @@ _IS_LATEST = pl.struct(_PAIR).is_last_distinct()
 
 @dataclass(frozen=True)
 class Clean:
+    """This is a cleaned data set, whose users and items are numbers from its vocabularies."""
+
     users: Vocabulary
     items: Vocabulary
     names: pl.Series
-    """One per item, null where unknown."""
+    """Each item has its name here, or null."""
     described: int
-    """How many items the data set names or describes."""
+    """The data set names or describes this many items."""
     history: pl.DataFrame
-    """user, item, time, part, liked: each pair's first row, and each change of mind, in order.
+    """This holds each pair's first row, and each change of mind, in order.
 
-    Time and part are null where not given.
+    The columns are user, item, time, part and liked. Time and part are null where not given.
     """
     links: pl.DataFrame
-    """source < target: distinct, in order."""
+    """The columns are source < target. The rows are distinct and sorted."""
     texts: pl.LazyFrame
-    """user, item, time, text. The user is null for an item's own text."""
+    """The columns are user, item, time and text. The user is null for an item's own text."""
     candidates: pl.DataFrame
-    """user, item, score: in the order of the users, and then best first."""
+    """The columns are user, item and score. The rows go by user, and then best first."""
     dropped: dict[str, int]
 
     @property
@@ -49,12 +51,12 @@ class Clean:
 
     @cached_property
     def interactions(self) -> pl.DataFrame:
-        """user, item, time, part: the pairs whose latest row is a like."""
+        """Return user, item, time and part of the pairs whose latest row is a like."""
         return self.history.filter(_IS_LATEST, "liked").drop("liked")
 
     @cached_property
     def dislikes(self) -> pl.DataFrame:
-        """user, item: the pairs whose latest row is a dislike."""
+        """Return user and item of the pairs whose latest row is a dislike."""
         return self.history.filter(_IS_LATEST, ~_LIKED).select(_PAIR)
 
     def matrix(self, pairs: pl.DataFrame) -> Sparse:
@@ -67,7 +69,10 @@ class Clean:
 
 
 def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = False) -> Clean:
-    """`count_named` tells that the user chose the column of counts, which is then no guess."""
+    """Drop what is no interaction or link, count it by reason, and number the ids.
+
+    `count_named` tells that the user chose the column of counts, which is then no guess.
+    """
     dropped = dict(raw.dropped)
     rows = _with_columns(raw.interactions, _OPTIONAL).select(*_PAIR, *_OPTIONAL).collect()
     signals = rows.select(SIGNALS.keys()).filter(~rows.select(_IS_TEST).to_series())
@@ -115,6 +120,7 @@ def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = F
 
 
 def _with_columns(frame: pl.LazyFrame, columns: dict[str, pl.DataType | type]) -> pl.LazyFrame:
+    """Cast these columns, and add those that are missing as nulls."""
     present = frame.collect_schema()
     return frame.with_columns(
         (pl.col(name) if name in present else pl.lit(None)).cast(dtype).alias(name)
@@ -123,6 +129,7 @@ def _with_columns(frame: pl.LazyFrame, columns: dict[str, pl.DataType | type]) -
 
 
 def _keep(rows: pl.DataFrame, rule: pl.Expr, dropped: dict[str, int], reason: str) -> pl.DataFrame:
+    """Return the rows that meet the rule, and count the others as dropped for this reason."""
     kept = rows.filter(rule)
     _count(dropped, reason, len(rows) - len(kept))
     return kept
@@ -159,7 +166,10 @@ def _history(rows: pl.DataFrame, dropped: dict[str, int]) -> pl.DataFrame:
 
 
 def _k_core(history: pl.DataFrame, k: int, dropped: dict[str, int]) -> pl.DataFrame:
-    """A pair counts from its first like, so that a later dislike peels off nothing."""
+    """Drop the likes outside the k-core.
+
+    A pair counts from its first like, so that a later dislike peels off nothing.
+    """
     pairs = history.filter(_LIKED).unique(_PAIR, keep="first")
     outside = pairs.filter(~_in_core(pairs, k)).select(*_PAIR, liked=True)
     kept = history.join(outside, [*_PAIR, "liked"], how="anti", maintain_order="left")
@@ -169,7 +179,7 @@ def _k_core(history: pl.DataFrame, k: int, dropped: dict[str, int]) -> pl.DataFr
 
 
 def _in_core(pairs: pl.DataFrame, k: int) -> Bools:
-    """Whether each pair is left once users and items with fewer than k are peeled off."""
+    """Mark the pairs that are left once users and items with fewer than k are peeled off."""
     users, items = (pairs[column].rank("dense").to_numpy() for column in _PAIR)
     counted = pairs.select(~_IS_TEST).to_series().to_numpy()
     kept = np.ones(len(pairs), bool)

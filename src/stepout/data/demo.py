@@ -27,49 +27,53 @@ _FIRST_DAY, _DAYS = np.datetime64("2015-01-01T00:00:00", "ms"), 2500
 
 
 @dataclass(frozen=True)
-class _Crowd:
-    """Users or items, each in one cell: a community and a spot on its ring."""
+class _Population:
+    """These are users or items, each in one cell: a community and a spot on its ring."""
 
     cells: Ints
     weights: Floats
 
     def draw(self, rng: np.random.Generator, low: Ints, high: Ints) -> Ints:
-        """For each range of cells, one of its members by weight. `cells` is sorted."""
-        reach = np.concatenate([[0], self.weights.cumsum()])
-        start, stop = (reach[np.searchsorted(self.cells, edge)] for edge in (low, high))
-        members = np.searchsorted(reach, rng.uniform(start, stop), side="right") - 1
+        """Draw by weight one member of each range [low, high) of cells. `cells` is sorted."""
+        cumulative = np.concatenate([[0], self.weights.cumsum()])
+        start, stop = (cumulative[np.searchsorted(self.cells, edge)] for edge in (low, high))
+        members = np.searchsorted(cumulative, rng.uniform(start, stop), side="right") - 1
         return np.minimum(members, len(self.cells) - 1)
 
     def sample(self, rng: np.random.Generator, size: int) -> Ints:
+        """Draw members by weight, from any cell."""
         return rng.choice(len(self.cells), size, p=self.weights / self.weights.sum())
 
 
 def write_dump(folder: Path, settings: SyntheticSettings) -> None:
+    """Write synthetic reviews, users and businesses as the files of the Yelp Open Dataset."""
     rng = stream(settings.seed, "demo")
-    users, items = (_crowd(rng, size, settings) for size in (settings.users, settings.items))
+    users, items = (_population(rng, size, settings) for size in (settings.users, settings.items))
     second = rng.integers(settings.communities, size=settings.users)
 
-    def near(members: Ints, crowd: _Crowd, anywhere: float) -> Ints:
-        """For each user, someone or something near their taste, in one of their communities."""
+    def near(members: Ints, population: _Population, anywhere: float) -> Ints:
+        """Draw for each user a user or item near their taste, in one of their communities."""
         home, spot = np.divmod(users.cells[members], _SPOTS)
         community = np.where(rng.random(len(members)) < 0.8, home, second[members])
         drift = rng.normal(0, 0.9, len(members)).round().astype(int)
         cell = community * _SPOTS + (spot + drift) % _SPOTS
         far = rng.random(len(members)) < anywhere
-        return np.where(far, crowd.sample(rng, len(members)), crowd.draw(rng, cell, cell + 1))
+        return np.where(
+            far, population.sample(rng, len(members)), population.draw(rng, cell, cell + 1)
+        )
 
-    askers = users.sample(rng, settings.links)
-    friends = near(askers, users, anywhere=0.1)
+    senders = users.sample(rng, settings.links)
+    friends = near(senders, users, anywhere=0.1)
     extra = users.sample(rng, max(0, settings.reviews - settings.users))
     authors = np.concatenate([np.arange(settings.users), extra])[: settings.reviews]
     a_friend = np.arange(settings.users)
-    a_friend[askers] = friends
-    guides = np.where(rng.random(len(authors)) < 0.15, a_friend[authors], authors)
-    reviewed = near(guides, items, anywhere=0.15)
+    a_friend[senders] = friends
+    taste_of = np.where(rng.random(len(authors)) < 0.15, a_friend[authors], authors)
+    reviewed = near(taste_of, items, anywhere=0.15)
 
     words = _made_up_words(_COMMON_WORDS + (settings.communities * (_SPOTS + 1) + 5) * _TOPIC_WORDS)
     _write_reviews(folder, rng, authors, reviewed, items.cells, words, settings)
-    _write_users(folder, rng, askers, friends, settings)
+    _write_users(folder, rng, senders, friends, settings)
     with replacing(folder / "yelp_academic_dataset_business.json") as scratch:
         numbers = np.arange(settings.items)
         pl.DataFrame({"business_id": _ids("b", numbers), "town": items.cells // _SPOTS}).select(
@@ -79,15 +83,15 @@ def write_dump(folder: Path, settings: SyntheticSettings) -> None:
         ).write_ndjson(scratch)
 
 
-def _crowd(rng: np.random.Generator, size: int, settings: SyntheticSettings) -> _Crowd:
+def _population(rng: np.random.Generator, size: int, settings: SyntheticSettings) -> _Population:
     shares = np.repeat(np.arange(1, settings.communities + 1) ** -0.6, _SPOTS)
     cells = np.sort(rng.choice(len(shares), size, p=shares / shares.sum()))
     # Pareto weights, cut off so that no single node is the whole graph.
-    return _Crowd(cells, np.minimum(1 + rng.pareto(settings.tail, size), size**0.5))
+    return _Population(cells, np.minimum(1 + rng.pareto(settings.tail, size), size**0.5))
 
 
 def _ids(prefix: str, numbers: Ints) -> pl.Series:
-    """As long as Yelp's."""
+    """Return ids that are as long as Yelp's."""
     return f"synthetic-{prefix}" + pl.Series(numbers).cast(pl.String).str.zfill(11)
 
 
@@ -139,10 +143,14 @@ def _write_reviews(
 
 
 def _write_users(
-    folder: Path, rng: np.random.Generator, askers: Ints, friends: Ints, settings: SyntheticSettings
+    folder: Path,
+    rng: np.random.Generator,
+    senders: Ints,
+    friends: Ints,
+    settings: SyntheticSettings,
 ) -> None:
-    """As in the real dump, a friendship is listed at both ends, among people who are not in it."""
-    ends = pl.DataFrame({"user": np.r_[askers, friends], "friend": np.r_[friends, askers]})
+    """Write the users. As in Yelp's dump, both ends list a friendship, among unknown ids."""
+    ends = pl.DataFrame({"user": np.r_[senders, friends], "friend": np.r_[friends, senders]})
     ends = ends.filter(pl.col("user") != pl.col("friend")).unique().sort("user", "friend")
     with (
         replacing(folder / "yelp_academic_dataset_user.json") as scratch,

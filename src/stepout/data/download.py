@@ -14,7 +14,7 @@ _TIMEOUT_SECONDS = 30
 
 
 def fetch(url: str, sha256: str) -> Path:
-    """The file, from the user's cache if it was fetched whole before."""
+    """Download a file and return its path. One that was fetched whole before is reused."""
     pooch.get_logger().setLevel("WARNING")
     try:
         path = pooch.retrieve(
@@ -39,7 +39,7 @@ def fetch(url: str, sha256: str) -> Path:
 
 
 def _cache(url: str) -> Path:
-    """The user's cache if it has the file or can take it, and otherwise a temporary folder."""
+    """Return the user's cache if it has the file or can take it, and else a temporary folder."""
     folder = Path(pooch.os_cache("stepout"))
     try:
         if not (folder / pooch.utils.unique_file_name(url)).exists():

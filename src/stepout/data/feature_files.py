@@ -11,7 +11,7 @@ from stepout.errors import InputError
 
 
 def read_features(path: Path, vocabulary: Vocabulary) -> Floats:
-    """One row for each id of the vocabulary, in its order."""
+    """Return one row of features for each id of the vocabulary, in its order."""
     try:
         matrix = np.lib.format.open_memmap(path, mode="r")
     except ValueError as error:

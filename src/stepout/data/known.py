@@ -11,7 +11,7 @@ from stepout.arrays import Bools, Floats, Ints, Sparse
 
 @dataclass(frozen=True)
 class Known:
-    """The users and items that something other than the test part names.
+    """These masks mark the users and items that something other than the test part names.
 
     Cut down to them, an array is the same whatever the test part holds, down to its shape, and so
     is every random draw over it.
@@ -20,15 +20,16 @@ class Known:
     users: Bools
     items: Bools
     until: float = np.inf
-    """Under a split by time, when the training part ends."""
+    """Under a split by time, the training part ends at this time."""
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The shape of all the users × all the items."""
+        """Return the numbers of all users and of all items, known or not."""
         return len(self.users), len(self.items)
 
     @property
     def nodes(self) -> Bools:
+        """Return the mask over the graph's nodes: the users, and then the items."""
         return np.concatenate([self.users, self.items])
 
     def pairs(self, matrix: Sparse) -> Sparse:
@@ -40,6 +41,7 @@ class Known:
         return matrix[self.users][:, self.users]
 
     def including(self, users: Ints, items: Ints) -> "Known":
+        """Return a copy in which these users and items are known too."""
         more_users, more_items = self.users.copy(), self.items.copy()
         more_users[users] = more_items[items] = True
         return Known(more_users, more_items, self.until)
@@ -53,12 +55,12 @@ def named_by(links: Sparse, candidates: Sparse) -> Known:
 
 
 def known_numbers(known: Bools) -> Ints:
-    """Return each one's number among the known ones, or -1."""
+    """Return each user's or item's number among the known ones, or -1 if it is unknown."""
     return np.where(known, known.cumsum() - 1, -1).astype(np.int32)
 
 
 def padded(rows: NDArray[Any], known: Bools, fill: Floats | float = 0) -> NDArray[Any]:
-    """Give everyone a row: the known ones their own, and the others `fill`."""
+    """Extend the rows of the known users or items to all. The unknown ones get `fill`."""
     everyone = np.full((len(known), *rows.shape[1:]), fill, rows.dtype)
     everyone[known] = rows
     return everyone

@@ -20,6 +20,8 @@ _PART = pl.col("part")
 
 
 class Split(NamedTuple):
+    """These are the parts of a data set. Each matrix is users × items."""
+
     train: Sparse
     valid: Sparse
     test: Sparse
@@ -27,7 +29,7 @@ class Split(NamedTuple):
     valid_dislikes: Sparse
     known: Known
     method: str
-    """How the parts came about, in words."""
+    """This says in words how the parts came about."""
 
 
 def split(
@@ -81,7 +83,7 @@ def split(
 
 
 def as_given(history: pl.DataFrame, given: Collection[str], named: Known) -> Split:
-    """Another system has seen the whole training part, so nothing may be cut from it."""
+    """Return the given parts unchanged, for another system has seen the whole training part."""
     return _matrices(_with_given_parts(history, given), given, named, "as given")
 
 

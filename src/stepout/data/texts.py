@@ -20,10 +20,11 @@ _GRID = 2.0**-20
 def texts_of(
     texts: pl.LazyFrame, pairs: Sparse, title: str, known: Known | None = None
 ) -> Iterator[pl.DataFrame]:
-    """In batches, the texts of these pairs and the items' own, which alone may be read.
+    """Yield in batches the texts of these pairs and the items' own. No others may be read.
 
-    Each gets a `place`: that of its pair among the stored ones, or after those, that of its item.
-    With `known`, the pairs and the batches are numbered among the known users and items.
+    Each gets a `pair_index`: that of its pair among the stored ones, or for an item's own text, the
+    number of pairs plus the item's. With `known`, the pairs and the batches are numbered among the
+    known users and items.
     """
     n_users, n_items = pairs.shape
     stored = entry_rows(pairs).astype(np.int64) * n_items + pairs.indices
@@ -38,12 +39,15 @@ def texts_of(
             size, batch = len(batch), batch if known is None else _known_texts(batch, known)
             keys = batch.select(key).to_series().to_numpy()
             at = np.searchsorted(allowed, keys)
-            yield batch.with_columns(place=order[at]).filter(allowed[at] == keys)
+            yield batch.with_columns(pair_index=order[at]).filter(allowed[at] == keys)
             bar.update(size)
 
 
 def _known_texts(batch: pl.DataFrame, known: Known) -> pl.DataFrame:
-    """A training pair may be reviewed again later, so the text's own time counts too."""
+    """Keep and renumber the texts of known users and items, up to the end of training.
+
+    A training pair may be reviewed again later, so the text's own time counts too.
+    """
     numbered = batch.with_columns(
         pl.Series(column, known_numbers(side)).gather(batch[column])
         for column, side in (("user", known.users), ("item", known.items))
@@ -59,7 +63,11 @@ def mean_vectors(
     vectors: Floats,
     known: Known | None = None,
 ) -> tuple[Floats, Floats]:
-    """Of users and of items. Whoever has none of these words gets zeros."""
+    """Return the mean word vector of each user's texts, and of each item's.
+
+    `vectors` is words × dim, and the results are users × dim and items × dim. A user or item with
+    none of these words gets zeros.
+    """
     # A last column of ones counts the words.
     vectors = np.column_stack([np.round(vectors / _GRID) * _GRID, np.ones(len(words))])
     totals = {
@@ -76,7 +84,7 @@ def mean_vectors(
 
 
 def _word_counts(batch: pl.DataFrame, vocabulary: pl.Enum) -> Sparse:
-    """texts × words."""
+    """Count each word in each text, as texts × words."""
     number = pl.col("text").cast(vocabulary, strict=False).to_physical()
     tokens = batch.lazy().select(WORDS).with_row_index().explode("text")
     found = tokens.with_columns(number).drop_nulls().collect()
@@ -88,7 +96,7 @@ def _word_counts(batch: pl.DataFrame, vocabulary: pl.Enum) -> Sparse:
 
 
 def _add_rows(total: Floats, owners: pl.Series, sums: Floats) -> None:
-    """total[owner] += the sum of each text that has an owner."""
+    """Add each text's row of `sums` to its owner's row of `total`, if it has an owner."""
     texts = np.flatnonzero(owners.is_not_null().to_numpy())
     distinct, rows = np.unique(owners.drop_nulls().to_numpy(), return_inverse=True)
     owns = csr_array((np.ones(len(texts)), (rows, texts)), shape=(len(distinct), len(sums)))

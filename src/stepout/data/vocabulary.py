@@ -10,26 +10,27 @@ from stepout.arrays import Ints
 @dataclass(frozen=True)
 class Vocabulary:
     ids: pl.Series
-    """Id k has the number k."""
+    """The id at position k has the number k."""
 
     @classmethod
     def of(cls, ids: pl.Series) -> "Vocabulary":
-        """Numbered in sorted order, so that neither the order of rows nor other ids reorder any."""
+        """Number the distinct ids in sorted order, which the order of the rows cannot change."""
         return cls(ids.unique().sort().alias("id"))
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def numbers(self, ids: pl.Expr) -> pl.Expr:
-        """Null for an unknown id."""
+        """Map ids to their numbers, and an unknown id to null."""
         numbers = pl.int_range(len(self), dtype=pl.Int32, eager=True)
         return ids.replace_strict(self.ids, numbers, default=None, return_dtype=pl.Int32)
 
     def encode(self, frame: pl.LazyFrame, column: str) -> pl.LazyFrame:
-        """The rows whose id in `column` is known, with its number in its place, in any order."""
+        """Replace the ids in `column` by numbers. Rows of unknown ids go, and the order is lost."""
         table = pl.LazyFrame({column: self.ids}).with_row_index("number")
         found = frame.join(table, on=column)
         return found.with_columns(pl.col("number").cast(pl.Int32).alias(column)).drop("number")
 
     def decode(self, numbers: Ints) -> pl.Series:
+        """Map numbers back to their ids."""
         return self.ids.gather(numbers)

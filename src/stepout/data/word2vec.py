@@ -20,7 +20,7 @@ _TEXTS_AT_ONCE = 2000
 class WordVectors(NamedTuple):
     words: pl.Series
     vectors: Floats
-    """words × dimensions."""
+    """The shape is words × dim."""
 
 
 NO_WORDS = WordVectors(pl.Series(dtype=pl.String), np.zeros((0, 1), np.float32))
@@ -29,7 +29,7 @@ NO_WORDS = WordVectors(pl.Series(dtype=pl.String), np.zeros((0, 1), np.float32))
 def word_vectors(
     texts: pl.LazyFrame, pairs: Sparse, settings: FeatureSettings, known: Known | None = None
 ) -> WordVectors:
-    """From the texts of these pairs, and the items' own. A rare word gets none."""
+    """Fit word2vec on the texts of these pairs and the items' own. A rare word gets no vector."""
     sample = _sample(texts, pairs, settings, known)
     if sample.is_empty():
         return NO_WORDS
@@ -42,7 +42,7 @@ def word_vectors(
     with progress("word vectors, fitting", len(sample) * (1 + settings.epochs), "text") as bar:
 
         class Sentences:
-            """Tokenised afresh on each pass: as Python strings, the words would fill the memory."""
+            """Each pass tokenises afresh, for as Python strings the words would fill memory."""
 
             def __iter__(self) -> Iterator[list[str]]:
                 for batch in sample.iter_slices(_TEXTS_AT_ONCE):
@@ -61,12 +61,15 @@ def word_vectors(
 def _sample(
     texts: pl.LazyFrame, pairs: Sparse, settings: FeatureSettings, known: Known | None
 ) -> pl.DataFrame:
-    """About `max_words` words. A text's pair or item decides its draw, and its place does not."""
+    """Draw texts of about `max_words` words in all.
+
+    A text's pair or item decides its draw, and its position in the file does not.
+    """
     draws = stream(settings.seed, "text sample").random(pairs.nnz + pairs.shape[1])
     kept, words = [], 0
     for batch in texts_of(texts, pairs, "word vectors, sampling", known):
         words += len(batch) + int(batch["text"].str.count_matches(r"\s+").cast(pl.Int64).sum())
-        batch = batch.with_columns(draw=draws[batch["place"].to_numpy()])
+        batch = batch.with_columns(draw=draws[batch["pair_index"].to_numpy()])
         # The share that is kept only falls. Each text is copied, or it would pin its whole batch.
         drawn = batch.filter(pl.col("draw") * words < settings.max_words)
         kept.append(drawn.with_columns(pl.concat_str("text", pl.lit(" "))))

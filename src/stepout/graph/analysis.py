@@ -10,7 +10,10 @@ from stepout.graph.spectrum import leading_eigenpair
 
 
 def base_graph(links: Sparse, train: Sparse, with_communities: bool = True) -> BaseGraph:
-    """Finding the communities takes the most time. Without that, no node has one."""
+    """Analyse the graph of the links and the training interactions.
+
+    Finding the communities takes the most time. Without `with_communities`, no node has one.
+    """
     graph = adjacency(links, train)
     labels = communities(graph) if with_communities else np.full(graph.shape[0], -1, np.int32)
     return BaseGraph(links, train, *leading_eigenpair(graph), labels)

@@ -11,7 +11,7 @@ _SEED = 0
 
 
 def communities(graph: Sparse) -> Ints:
-    """A label for each node. One without edges has no community, and gets -1."""
+    """Return a label for each node. A node without edges has no community, and gets -1."""
     labels = np.full(graph.shape[0], -1, np.int32)
     nodes = np.flatnonzero(row_sizes(graph))
     louvain = Louvain(

@@ -7,11 +7,11 @@ from stepout.data.network import undirected, union
 from stepout.graph.spectrum import leading_eigenpair
 
 TOLERANCE = 1e-7
-"""Of the eigenvalue. A ring's largest ones lie too close together to reach the machine's."""
+"""λ₁ is found to this precision. A ring's largest eigenvalues lie too close together for more."""
 
 
-def best_absent(graph: Sparse, z: Floats, count: int) -> Ints:
-    """The `count` absent edges of largest z[u]·z[v], or all there are, best first: edges × 2.
+def best_absent_edges(graph: Sparse, z: Floats, count: int) -> Ints:
+    """Return the `count` absent edges of largest z[u]·z[v], or all, best first, as edges × 2.
 
     With the nodes sorted by z, the pair (i, j), i < j, is beaten by the (i + 1)·j − i(i + 1)/2 − 1
     pairs before it on both sides. So the best k pairs lie under a hyperbola, with about k·log k
@@ -33,14 +33,18 @@ def best_absent(graph: Sparse, z: Floats, count: int) -> Ints:
 
 
 def gelling(graph: Sparse, count: int, batches: int = 1) -> Ints:
-    """`count` new edges. As published, z is computed once; here, before each of the batches."""
+    """Return `count` new edges, as edges × 2.
+
+    z is computed before each of the batches. The published method has one batch.
+    """
     added = []
     for batch in np.array_split(np.arange(count), min(batches, count)):
         z = leading_eigenpair(graph, TOLERANCE).vector
-        added.append(best_absent(graph, z, len(batch)))
+        added.append(best_absent_edges(graph, z, len(batch)))
         graph = with_edges(graph, added[-1])
     return np.concatenate(added)
 
 
 def with_edges(graph: Sparse, edges: Ints) -> Sparse:
+    """Return the graph with these undirected edges added."""
     return union(graph, undirected(edges[:, 0], edges[:, 1], graph.shape[0]))

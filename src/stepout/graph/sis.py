@@ -10,11 +10,16 @@ from stepout.seeds import stream
 
 
 def simulate(
-    graph: Sparse, tau: float, start: float, times: Floats, repeats: int, counted: int | None = None
+    graph: Sparse,
+    tau: float,
+    initial_share: float,
+    times: Floats,
+    repeats: int,
+    counted: int | None = None,
 ) -> Floats:
-    """The share of nodes that hold the news at each time: repeats × times.
+    """Return the share of nodes that hold the news at each of the `times`: repeats × times.
 
-    A share `start` of the nodes has it at first. With `counted`, only that many first nodes count.
+    `initial_share` of the nodes have it at first. With `counted`, only that many first nodes count.
     A run that dies out counts as 0 from then on.
     """
     nodes, upper = graph.shape[0], triu(graph).tocoo()
@@ -23,15 +28,18 @@ def simulate(
     runs = []
     for repeat in range(repeats):
         rng = stream(repeat, "sis")
-        first = rng.choice(nodes, max(1, round(start * nodes)), replace=False).tolist()
+        initial = rng.choice(nodes, max(1, round(initial_share * nodes)), replace=False).tolist()
         result = EoN.fast_SIS(
-            network, tau, 1, first, tmax=times[-1], rng=rng, return_full_data=counted is not None
+            network, tau, 1, initial, tmax=times[-1], rng=rng, return_full_data=counted is not None
         )
-        moments, _, holding = result if counted is None else _summary(result, counted)
-        runs.append(holding[np.searchsorted(moments, times, side="right") - 1] / (counted or nodes))
+        event_times, _, infected = result if counted is None else _summary(result, counted)
+        runs.append(
+            infected[np.searchsorted(event_times, times, side="right") - 1] / (counted or nodes)
+        )
     return np.array(runs)
 
 
 def _summary(result: "EoN.Simulation_Investigation", counted: int) -> tuple[Floats, Floats, Floats]:
-    moments, counts = result.summary(range(counted))
-    return moments, counts["S"], counts["I"]
+    """Return the times of the events, and how many counted nodes are susceptible and infected."""
+    event_times, counts = result.summary(range(counted))
+    return event_times, counts["S"], counts["I"]

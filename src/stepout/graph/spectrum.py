@@ -18,10 +18,11 @@ class Eigenpair(NamedTuple):
 
 
 def leading_eigenpair(graph: Sparse, tolerance: float = 0) -> Eigenpair:
-    """λ₁ and z, which is non-negative, of unit length, and exactly 0 off the leading components.
+    """Return the largest eigenvalue λ₁ of an adjacency matrix, and its eigenvector z.
 
-    Where components tie for λ₁, z is the projection of the all-ones vector on their eigenvectors,
-    so equal components get equal shares. A `tolerance` of 0 is the machine's precision.
+    z is non-negative, of unit length, and exactly 0 off the leading components. Where components
+    tie for λ₁, z is the projection of the all-ones vector on their eigenvectors, so equal
+    components get equal shares. A `tolerance` of 0 is the machine's precision.
     """
     ones = np.ones(graph.shape[0])
     if graph.nnz == 0:
@@ -34,15 +35,17 @@ def leading_eigenpair(graph: Sparse, tolerance: float = 0) -> Eigenpair:
     starts = np.searchsorted(component[members], np.arange(len(bounds) + 1))
 
     largest, z, values = 0.0, np.zeros_like(ones), np.zeros_like(ones)
-    places = np.empty(len(ones), graph.indices.dtype)
+    positions = np.empty(len(ones), graph.indices.dtype)
     for label in np.argsort(-bounds, kind="stable"):
         if bounds[label] < largest * _TIE:
             break
         nodes = members[starts[label] : starts[label + 1]]
         # No edge leaves a component, so its columns need only new numbers.
-        rows, places[nodes] = graph[nodes], np.arange(len(nodes))
-        own = csr_array((rows.data, places[rows.indices], rows.indptr), (len(nodes), len(nodes)))
-        value, vector = _of_connected(own, bounds[label], tolerance)
+        rows, positions[nodes] = graph[nodes], np.arange(len(nodes))
+        subgraph = csr_array(
+            (rows.data, positions[rows.indices], rows.indptr), (len(nodes), len(nodes))
+        )
+        value, vector = _connected_eigenpair(subgraph, bounds[label], tolerance)
         largest, z[nodes], values[nodes] = max(largest, value), vector * vector.sum(), value
     z[values < largest * _TIE] = 0
     return Eigenpair(largest, z / np.linalg.norm(z))
@@ -50,18 +53,18 @@ def leading_eigenpair(graph: Sparse, tolerance: float = 0) -> Eigenpair:
 
 _TIE = 1 - 1e-9
 _DENSE_UP_TO = 64
-_PATIENCE, _MOST_FILL = 30, 8
+_MOST_RESTARTS, _MOST_FILL = 30, 8
 
 
-def _of_connected(graph: Sparse, bound: float, tolerance: float) -> Eigenpair:
-    """`bound` is no less than λ₁."""
+def _connected_eigenpair(graph: Sparse, bound: float, tolerance: float) -> Eigenpair:
+    """Return the leading eigenpair of a connected graph, whose λ₁ is at most `bound`."""
     solve = partial(eigsh, graph, k=1, v0=np.ones(graph.shape[0]), ncv=12, tol=tolerance, rng=0)
     if graph.shape[0] <= _DENSE_UP_TO:
         values, vectors = np.linalg.eigh(graph.toarray())
     else:
         try:
             # "LA", because a bipartite graph has −λ₁ too.
-            values, vectors = solve(which="LA", maxiter=_PATIENCE)
+            values, vectors = solve(which="LA", maxiter=_MOST_RESTARTS)
         except ArpackNoConvergence:
             # The largest eigenvalues of a long chain or ring crowd together. Inverting at the
             # bound pulls them apart, and the factors of so narrow a graph are small.
@@ -71,5 +74,6 @@ def _of_connected(graph: Sparse, bound: float, tolerance: float) -> Eigenpair:
 
 
 def _bandwidth(graph: Sparse) -> int:
-    places = reverse_cuthill_mckee(graph, symmetric_mode=True).argsort()
-    return int(np.abs(places[entry_rows(graph)] - places[graph.indices]).max())
+    """Return how far from the diagonal an entry lies at most, with the nodes well ordered."""
+    positions = reverse_cuthill_mckee(graph, symmetric_mode=True).argsort()
+    return int(np.abs(positions[entry_rows(graph)] - positions[graph.indices]).max())

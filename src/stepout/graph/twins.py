@@ -14,12 +14,16 @@ from stepout.seeds import stream
 
 
 def largest_component(graph: Sparse) -> Ints:
+    """Return the nodes of the largest connected component."""
     _, labels = connected_components(graph, directed=False)
     return np.flatnonzero(labels == np.bincount(labels).argmax())
 
 
 def twins(nodes: int, edges: int, seed: int = 0) -> dict[str, Sparse]:
-    """The paper's four. Barabási–Albert only comes near the number of edges."""
+    """Make the paper's four synthetic graphs of this size, by name.
+
+    Barabási–Albert only comes near the number of edges.
+    """
     seeds = stream(seed, "twins").integers(2**32, size=2).tolist()
     per_node = min(max(1, round(edges / nodes)), nodes - 1)
     makers: dict[str, Callable[[], Any]] = {

@@ -1,1 +1,1 @@
-"""The few compiled loops. Each gives the same result on any number of threads."""
+"""The loops that numba compiles. Each gives the same result on any number of threads."""

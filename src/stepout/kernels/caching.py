@@ -26,4 +26,4 @@ def _prepare_cache() -> bool:
 
 
 CACHE = _prepare_cache()
-"""For njit's `cache`. Where it is false, each process compiles the loops that it uses."""
+"""Pass this as njit's `cache`. If it is false, each process compiles the loops that it uses."""

@@ -1,7 +1,7 @@
-"""A stretch of a matrix's row as one value, which stays in vector registers.
+"""SIMD vectors for numba: `LANES` adjacent numbers of a matrix's row, held in registers.
 
 LLVM vectorises a loop in steps longer than a row of 32, which leaves all the work to its scalar
-remainder. So the loops over rows are spelt out with these. Matrices are C-contiguous float32.
+remainder. So the loops over rows use these functions. Matrices are C-contiguous float32.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from numba.extending import intrinsic, models, register_model
 
 LANES = 32
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_WORD = ir.IntType(32)
+_INT32 = ir.IntType(32)
 _MASK = ir.VectorType(ir.IntType(1), LANES)
 _PER_CACHE_LINE = 16
 
@@ -34,41 +34,41 @@ def _call(builder: Any, name: str, returns: Any, *args: Any, **flags: Any) -> An
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
 
 
-def _repeated(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _WORD(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_WORD, LANES)(None))
+def _broadcast(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, LANES)(None))
 
 
-def _place(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any, Any]:
-    """A pointer to x[row, column], whether all lanes lie within the row, and which do."""
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any, Any]:
+    """Return a pointer to x[row, column], whether all lanes lie within the row, and which do."""
     array, (row, column) = (
         context.make_array(signature.args[0])(context, builder, args[0]),
         args[1:3],
     )
     width = builder.extract_value(array.shape, 1)
     start = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
-    left = builder.trunc(builder.sub(width, column), _WORD)
-    places = ir.VectorType(_WORD, LANES)(list(range(LANES)))
+    remaining = builder.trunc(builder.sub(width, column), _INT32)
+    lanes = ir.VectorType(_INT32, LANES)(list(range(LANES)))
     return (
         builder.bitcast(start, _VECTOR.as_pointer()),
-        builder.icmp_signed(">=", left, _WORD(LANES)),
-        builder.icmp_signed("<", places, _repeated(builder, left)),
+        builder.icmp_signed(">=", remaining, _INT32(LANES)),
+        builder.icmp_signed("<", lanes, _broadcast(builder, remaining)),
     )
 
 
 @_intrinsic
 def load(_: Any, x: Any, row: Any, column: Any) -> Any:
-    """x[row, column : column + LANES], with zeros past the row's end."""
+    """Return x[row, column : column + LANES], with zeros past the row's end."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        at, whole, mask = _place(context, builder, signature, args)
+        at, whole, mask = _address(context, builder, signature, args)
         value, name = cgutils.alloca_once(builder, _VECTOR), f"llvm.masked.load.v{LANES}f32.p0"
         with builder.if_else(whole, likely=True) as (plain, masked):
             with plain:
                 builder.store(builder.load(at, align=4), value)
             with masked:
                 builder.store(
-                    _call(builder, name, _VECTOR, at, _WORD(4), mask, _VECTOR(None)), value
+                    _call(builder, name, _VECTOR, at, _INT32(4), mask, _VECTOR(None)), value
                 )
         return builder.load(value)
 
@@ -77,16 +77,16 @@ def load(_: Any, x: Any, row: Any, column: Any) -> Any:
 
 @_intrinsic
 def store(_: Any, x: Any, row: Any, column: Any, value: Any) -> Any:
-    """The reverse of `load`."""
+    """Write a vector to x[row, column : column + LANES], as far as the row goes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        at, whole, mask = _place(context, builder, signature, args)
+        at, whole, mask = _address(context, builder, signature, args)
         name = f"llvm.masked.store.v{LANES}f32.p0"
         with builder.if_else(whole, likely=True) as (plain, masked):
             with plain:
                 builder.store(args[3], at, align=4)
             with masked:
-                _call(builder, name, ir.VoidType(), args[3], at, _WORD(4), mask)
+                _call(builder, name, ir.VoidType(), args[3], at, _INT32(4), mask)
 
     return types.void(x, types.intp, types.intp, _LANES), emit
 
@@ -96,24 +96,24 @@ def prefetch(_: Any, x: Any, row: Any, column: Any) -> Any:
     """Start a later `load`. Rows are read in no order, so the loops mostly wait for memory."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        at = builder.bitcast(_place(context, builder, signature, args)[0], ir.PointerType(_WORD))
+        at = builder.bitcast(_address(context, builder, signature, args)[0], ir.PointerType(_INT32))
         for offset in range(0, LANES, _PER_CACHE_LINE):
-            line = builder.gep(at, [_WORD(offset)])
+            line = builder.gep(at, [_INT32(offset)])
             # For reading, into every cache level, as data.
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _WORD(0), _WORD(3), _WORD(1))
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT32(0), _INT32(3), _INT32(1))
 
     return types.void(x, types.intp, types.intp), emit
 
 
 @_intrinsic
-def spread(_: Any, value: Any) -> Any:
-    """The value in every lane."""
-    return _LANES(types.float32), lambda _, builder, __, args: _repeated(builder, args[0])
+def broadcast(_: Any, value: Any) -> Any:
+    """Return a vector with this value in every lane."""
+    return _LANES(types.float32), lambda _, builder, __, args: _broadcast(builder, args[0])
 
 
 @_intrinsic
 def add_product(_: Any, to: Any, left: Any, right: Any) -> Any:
-    """to + left · right, lane by lane."""
+    """Return to + left · right, lane by lane."""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *args[1:], args[0])
@@ -122,7 +122,9 @@ def add_product(_: Any, to: Any, left: Any, right: Any) -> Any:
 
 
 @_intrinsic
-def total(_: Any, value: Any) -> Any:
+def lane_sum(_: Any, value: Any) -> Any:
+    """Return the sum of a vector's lanes."""
+
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(0)
         return _call(builder, name, zero.type, zero, args[0], fastmath=("reassoc", "nsz"))
@@ -132,8 +134,10 @@ def total(_: Any, value: Any) -> Any:
 
 @_intrinsic
 def any_above(_: Any, value: Any, floor: Any) -> Any:
+    """Return whether any lane is greater than `floor`."""
+
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        above = builder.fcmp_ordered(">", args[0], _repeated(builder, args[1]))
+        above = builder.fcmp_ordered(">", args[0], _broadcast(builder, args[1]))
         return _call(builder, f"llvm.vector.reduce.or.v{LANES}i1", ir.IntType(1), above)
 
     return types.boolean(_LANES, types.float32), emit

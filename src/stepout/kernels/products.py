@@ -6,27 +6,27 @@ from scipy.sparse import csr_array
 
 from stepout.arrays import Floats, Ints, Sparse
 from stepout.kernels.caching import CACHE
-from stepout.kernels.lanes import LANES, add_product, load, prefetch, spread, store, total
-from stepout.kernels.layout import dense, empty, like
+from stepout.kernels.lanes import LANES, add_product, broadcast, lane_sum, load, prefetch, store
+from stepout.kernels.layout import aligned_empty, contiguous, optional_operand
 
-_AHEAD = 24
-_OWNED_AT_ONCE = 1024
+_PREFETCH_DISTANCE = 24
+_ENTRIES_AT_ONCE = 1024
 # What a row costs besides its entries, in entries.
 _ROW_COST = 3
 
 
 @njit(inline="always")
 def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
-    sums = spread(0)
+    sums = broadcast(0)
     for at in range(0, left.shape[1], LANES):
         sums = add_product(sums, load(left, i, at), load(right, j, at))
-    found: float = total(sums)
+    found: float = lane_sum(sums)
     return found
 
 
 @njit(cache=CACHE)
 def _first_row(indptr: Ints, band: int, bands: int) -> int:
-    """Of one of several bands of rows that are equally much work."""
+    """Return the row at which a band starts, when the rows are cut into bands of equal work."""
     low, high = 0, len(indptr) - 1
     work = (indptr[high] + _ROW_COST * high) * band // bands
     while low < high:
@@ -39,25 +39,25 @@ def _first_row(indptr: Ints, band: int, bands: int) -> int:
 
 
 @njit(parallel=True, cache=CACHE)
-def _gather(
+def _sparse_matmul(
     indptr: Ints, indices: Ints, values: Floats, x: Floats, base: Floats, out: Floats, threads: int
 ) -> None:
     last = np.uint64(len(indices) - 1)
     for band in prange(threads):
         for row in range(_first_row(indptr, band, threads), _first_row(indptr, band + 1, threads)):
             for at in range(0, out.shape[1], LANES):
-                sums = load(base, row, at) if len(base) else spread(0)
+                sums = load(base, row, at) if len(base) else broadcast(0)
                 for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                    prefetch(x, indices[min(k + np.uint64(_AHEAD), last)], at)
-                    sums = add_product(sums, spread(values[k]), load(x, indices[k], at))
+                    prefetch(x, indices[min(k + np.uint64(_PREFETCH_DISTANCE), last)], at)
+                    sums = add_product(sums, broadcast(values[k]), load(x, indices[k], at))
                 store(out, row, at, sums)
 
 
 @njit(parallel=True, cache=CACHE)
-def _scatter(
+def _sparse_transposed_matmul(
     indptr: Ints, indices: Ints, values: Floats, x: Floats, out: Floats, threads: int
 ) -> None:
-    """Each thread owns a band of `out`, so every sum has one fixed order."""
+    """Write Aᵀ·x to `out`. Each thread owns a band of its rows, so every sum has one order."""
     longest = 0
     for row in range(len(indptr) - 1):
         longest = max(longest, indptr[row + 1] - indptr[row])
@@ -65,22 +65,25 @@ def _scatter(
         low, high = len(out) * band // threads, len(out) * (band + 1) // threads
         for row in range(low, high):
             for at in range(0, out.shape[1], LANES):
-                store(out, row, at, spread(0))
-        entries = np.empty(_OWNED_AT_ONCE + longest + 1, np.uint32)
+                store(out, row, at, broadcast(0))
+        entries = np.empty(_ENTRIES_AT_ONCE + longest + 1, np.uint32)
         rows, count = np.empty_like(entries), 0
         for row in range(len(indptr) - 1):
             # Filtering without a branch: a test per entry would be mispredicted half the time.
             for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
                 entries[np.uint64(count)], rows[np.uint64(count)] = k, row
                 count += (low <= indices[k]) & (indices[k] < high)
-            if count < _OWNED_AT_ONCE and row < len(indptr) - 2:
+            if count < _ENTRIES_AT_ONCE and row < len(indptr) - 2:
                 continue
             for j in range(count):
-                k, later = entries[j], indices[entries[np.uint64(min(j + _AHEAD, count - 1))]]
+                k, upcoming = (
+                    entries[j],
+                    indices[entries[np.uint64(min(j + _PREFETCH_DISTANCE, count - 1))]],
+                )
                 for at in range(0, out.shape[1], LANES):
-                    prefetch(out, later, at)
+                    prefetch(out, upcoming, at)
                     sums = load(out, indices[k], at)
-                    sums = add_product(sums, spread(values[k]), load(x, rows[j], at))
+                    sums = add_product(sums, broadcast(values[k]), load(x, rows[j], at))
                     store(out, indices[k], at, sums)
             count = 0
 
@@ -93,24 +96,24 @@ def _dots(
     for band in prange(threads):
         for row in range(_first_row(indptr, band, threads), _first_row(indptr, band + 1, threads)):
             for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                sums, later = spread(0), indices[min(k + np.uint64(_AHEAD), last)]
+                sums, upcoming = broadcast(0), indices[min(k + np.uint64(_PREFETCH_DISTANCE), last)]
                 for at in range(0, left.shape[1], LANES):
-                    prefetch(right, later, at)
+                    prefetch(right, upcoming, at)
                     sums = add_product(sums, load(left, row, at), load(right, indices[k], at))
-                out[k] = total(sums)
+                out[k] = lane_sum(sums)
 
 
 @njit(parallel=True, cache=CACHE)
-def _unit_rows(x: Floats, slopes: Floats, out: Floats) -> None:
+def _unit_rows(x: Floats, grad: Floats, out: Floats) -> None:
     for row in prange(len(x)):
         square = _dot(x, row, x, row)
-        scale = own = np.float32(1) / np.sqrt(square) if square > 0 else np.float32(0)
-        if len(slopes) and square > 0:
-            own = -scale * _dot(x, row, slopes, row) / square
+        scale = x_scale = np.float32(1) / np.sqrt(square) if square > 0 else np.float32(0)
+        if len(grad) and square > 0:
+            x_scale = -scale * _dot(x, row, grad, row) / square
         for at in range(0, out.shape[1], LANES):
-            sums = add_product(spread(0), spread(own), load(x, row, at))
-            if len(slopes):
-                sums = add_product(sums, spread(scale), load(slopes, row, at))
+            sums = add_product(broadcast(0), broadcast(x_scale), load(x, row, at))
+            if len(grad):
+                sums = add_product(sums, broadcast(scale), load(grad, row, at))
             store(out, row, at, sums)
 
 
@@ -131,37 +134,52 @@ def _take_rows(
 
 
 def take_rows(matrix: Sparse, rows: Ints) -> Sparse:
-    """matrix[rows], without SciPy's checks of the index, which take longer than a small batch."""
+    """Return matrix[rows]. SciPy's checks of the index would take longer than a small batch."""
     arrays = _take_rows(matrix.indptr, matrix.indices, matrix.data, rows)
     return csr_array(arrays, shape=(len(rows), matrix.shape[1]))
 
 
-def unit_rows(x: Floats, slopes: Floats | None = None) -> Floats:
-    """The rows of x at length 1, or at 0 if they are 0. Given that result's slopes, those of x."""
-    out = empty(*x.shape)
-    _unit_rows(dense(x, len(x)), like(out, slopes), out)
+def unit_rows(x: Floats, grad: Floats | None = None) -> Floats:
+    """Scale each row of x to length 1. A row of zeros stays as it is.
+
+    Given `grad`, the gradient with respect to that result, return the gradient with respect to x
+    instead.
+    """
+    out = aligned_empty(*x.shape)
+    _unit_rows(contiguous(x, len(x)), optional_operand(out, grad), out)
     return out
 
 
-def gather(matrix: Sparse, x: Floats, base: Floats | None = None) -> Floats:
-    """A x, plus `base` if there is one."""
-    out, x = empty(matrix.shape[0], x.shape[1]), dense(x, matrix.shape[1])
-    _gather(matrix.indptr, matrix.indices, matrix.data, x, like(out, base), out, get_num_threads())
+def sparse_matmul(matrix: Sparse, x: Floats, base: Floats | None = None) -> Floats:
+    """Return A·x, plus `base` if there is one. A is m × n, x is n × d, and `base` is m × d."""
+    out, x = aligned_empty(matrix.shape[0], x.shape[1]), contiguous(x, matrix.shape[1])
+    _sparse_matmul(
+        matrix.indptr,
+        matrix.indices,
+        matrix.data,
+        x,
+        optional_operand(out, base),
+        out,
+        get_num_threads(),
+    )
     return out
 
 
-def scatter(matrix: Sparse, x: Floats) -> Floats:
-    """Aᵀ x."""
-    out, x = empty(matrix.shape[1], x.shape[1]), dense(x, matrix.shape[0])
-    _scatter(matrix.indptr, matrix.indices, matrix.data, x, out, get_num_threads())
+def sparse_transposed_matmul(matrix: Sparse, x: Floats) -> Floats:
+    """Return Aᵀ·x without transposing A. A is m × n, and x is m × d."""
+    out, x = aligned_empty(matrix.shape[1], x.shape[1]), contiguous(x, matrix.shape[0])
+    _sparse_transposed_matmul(matrix.indptr, matrix.indices, matrix.data, x, out, get_num_threads())
     return out
 
 
 def dots(matrix: Sparse, left: Floats, right: Floats) -> Floats:
-    """left[row] · right[column] for each stored entry of A, in stored order."""
+    """Return left[row] · right[column] for each stored entry of A, in stored order.
+
+    A is m × n, `left` is m × d, and `right` is n × d.
+    """
     if left.shape[1] != right.shape[1]:
         raise ValueError(f"Rows of {left.shape[1]} and {right.shape[1]} have no dot product.")
     out = np.empty(matrix.nnz, np.float32)
-    left, right = dense(left, matrix.shape[0]), dense(right, matrix.shape[1])
+    left, right = contiguous(left, matrix.shape[0]), contiguous(right, matrix.shape[1])
     _dots(matrix.indptr, matrix.indices, left, right, out, get_num_threads())
     return out

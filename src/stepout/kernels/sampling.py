@@ -11,19 +11,21 @@ from stepout.arrays import Ints
 from stepout.kernels.caching import CACHE
 from stepout.kernels.selection import insert
 
-_STEP = np.uint64(0x9E3779B97F4A7C15)
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _MOST_TASKS = 64
 
 
 @njit(inline="always")
 def _mix(state: np.uint64) -> np.uint64:
+    """Turn a state of SplitMix64 into 64 random bits."""
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return state ^ (state >> np.uint64(31))
 
 
 @njit(inline="always")
-def _below(state: np.uint64, bound: int) -> np.uint64:
+def _random_below(state: np.uint64, bound: int) -> np.uint64:
+    """Turn a state into a whole number in [0, bound)."""
     return ((_mix(state) >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32)
 
 
@@ -49,8 +51,8 @@ def fill_negatives(
             for row in range(starts[k], starts[k + 1]):
                 for slot in range(1, out.shape[1]):
                     while True:
-                        state += _STEP
-                        item = pool[_below(state, len(pool))]
+                        state += _INCREMENT
+                        item = pool[_random_below(state, len(pool))]
                         if not owned[item]:
                             break
                     out[row, slot] = item
@@ -62,7 +64,11 @@ def fill_negatives(
 def draw_unowned(
     indptr: Ints, indices: Ints, users: Ints, n_items: int, size: int, seed: np.uint64
 ) -> tuple[Ints, Ints]:
-    """For each of `users`, `size` distinct items that they lack, or all of those, as CSR arrays."""
+    """Draw for each of `users` `size` distinct items that they lack, or all that they lack.
+
+    (indptr, indices) are the CSR arrays of what each user has. The result is such a pair too, with
+    a row for each of `users`.
+    """
     starts = np.zeros(len(users) + 1, np.int32)
     for row, user in enumerate(users):
         starts[row + 1] = starts[row] + min(size, n_items - (indptr[user + 1] - indptr[user]))
@@ -76,8 +82,8 @@ def draw_unowned(
             state = _mix(seed + np.uint64(users[row]))
             for k in range(starts[row], starts[row + 1]):
                 while True:
-                    state += _STEP
-                    item = _below(state, n_items)
+                    state += _INCREMENT
+                    item = _random_below(state, n_items)
                     if taken_by[item] != row:
                         break
                 taken_by[item] = row
@@ -89,9 +95,9 @@ def draw_unowned(
 def most_visited(
     indptr: Ints, indices: Ints, walks: int, length: int, count: int, seed: np.uint64
 ) -> tuple[Ints, Ints]:
-    """For each node of a symmetric graph, the `count` others that its random walks visit most.
+    """Find, for each node of a symmetric graph, the `count` others that its walks visit most.
 
-    Returns them and their visits, both nodes × count. Unused places have 0 visits.
+    Return those nodes and their numbers of visits, both nodes × count. Unused places have 0 visits.
     """
     n_nodes = len(indptr) - 1
     nodes, visits = np.zeros((n_nodes, count), np.int32), np.zeros((n_nodes, count), np.int32)
@@ -104,8 +110,8 @@ def most_visited(
             for _ in range(walks):
                 node = start
                 for _ in range(length):
-                    state += _STEP
-                    edge = np.int64(_below(state, indptr[node + 1] - indptr[node]))
+                    state += _INCREMENT
+                    edge = np.int64(_random_below(state, indptr[node + 1] - indptr[node]))
                     node = indices[indptr[node] + edge]
                     if node != start:
                         seen[distinct] = node

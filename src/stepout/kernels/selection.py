@@ -9,7 +9,7 @@ from stepout.kernels.caching import CACHE
 
 @njit(inline="always")
 def insert(items: Ints, scores: Floats, item: int, score: float) -> None:
-    """Into a list that is sorted by falling score, whose last entry drops out."""
+    """Insert an item into a list that is sorted by falling score. Its last entry drops out."""
     at = len(scores) - 1
     while at > 0 and scores[at - 1] < score:
         items[at], scores[at] = items[at - 1], scores[at - 1]
@@ -19,7 +19,7 @@ def insert(items: Ints, scores: Floats, item: int, score: float) -> None:
 
 @njit(parallel=True, cache=CACHE)
 def count_at_least(indptr: Ints, scores: Floats, negative_indptr: Ints, negatives: Floats) -> Ints:
-    """For each score, how many of its row's negatives are no lower."""
+    """Count, for each score, the negatives of the same CSR row that score at least as high."""
     counts = np.empty(len(scores), np.int32)
     for row in prange(len(indptr) - 1):
         others = negatives[negative_indptr[row] : negative_indptr[row + 1]]
@@ -32,8 +32,8 @@ def count_at_least(indptr: Ints, scores: Floats, negative_indptr: Ints, negative
 
 
 @njit(parallel=True, cache=CACHE)
-def largest_rows(indptr: Ints, indices: Ints, x: Floats) -> Ints:
-    """For each CSR row and each column of x, which of the row's entries has the largest x there."""
+def argmax_over_entries(indptr: Ints, indices: Ints, x: Floats) -> Ints:
+    """Find, for each CSR row and each column d of x, the row's index j of largest x[j, d]."""
     winners = np.zeros((len(indptr) - 1, x.shape[1]), np.int64)
     for row in prange(len(winners)):
         best = np.full(x.shape[1], -np.inf, np.float32)

@@ -1,1 +1,1 @@
-"""The recommenders, one file each."""
+"""The models, one file each, and the parts that they are built from."""

@@ -1,4 +1,4 @@
-"""The compiled loops, and constant maps on any device, as differentiable functions."""
+"""torch's autograd functions for the compiled loops, and for constant linear maps."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +15,7 @@ TensorMap = Callable[[Tensor], Tensor]
 
 
 def _run(kernel: Map, *inputs: "Sparse | Tensor") -> Tensor:
+    """Call a compiled loop on tensors, which share their memory with the arrays it gets."""
     arrays = (x.numpy(force=True) if isinstance(x, Tensor) else x for x in inputs)
     return torch.from_numpy(kernel(*arrays))
 
@@ -41,18 +42,18 @@ class _TensorLinear(torch.autograd.Function):
         return None, None, ctx.transposed(*grads)
 
 
-class _Times(torch.autograd.Function):
+class _Matmul(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weights: Tensor, *base: Tensor) -> Tensor:
         ctx.save_for_backward(x, weights)
         ctx.bases = len(base)
-        return _run(tall.times, x, weights, *base)
+        return _run(tall.matmul, x, weights, *base)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         x, weights = ctx.saved_tensors
-        of_x = _run(tall.times, *grads, weights.T) if ctx.needs_input_grad[0] else None
-        return of_x, _run(tall.cross, x, *grads), *grads[: ctx.bases]
+        grad_x = _run(tall.matmul, *grads, weights.T) if ctx.needs_input_grad[0] else None
+        return grad_x, _run(tall.transposed_matmul, x, *grads), *grads[: ctx.bases]
 
 
 class _Stack(torch.autograd.Function):
@@ -97,15 +98,22 @@ class _Dots(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[None, Tensor, Tensor]:
         left, right = ctx.saved_tensors
-        slopes = with_values(ctx.csr, grads[0].contiguous().numpy())
-        return None, _run(products.gather, slopes, right), _run(products.scatter, slopes, left)
+        grad = with_values(ctx.csr, grads[0].contiguous().numpy())
+        return (
+            None,
+            _run(products.sparse_matmul, grad, right),
+            _run(products.sparse_transposed_matmul, grad, left),
+        )
 
 
 linear: Callable[..., Tensor] = _Linear.apply
-"""(map, transposed, x, *base): a linear map of x, to which the map itself adds the base."""
+"""linear(map, transposed, x, *base) is map(x, *base), for a map of arrays that is linear in x.
+
+The map itself adds the optional base. `transposed` gives the gradient.
+"""
 tensor_linear: Callable[[TensorMap, TensorMap, Tensor], Tensor] = _TensorLinear.apply
-"""As `linear`, for maps of tensors. torch's own gradient converts a sparse matrix on every call."""
-times: Callable[..., Tensor] = _Times.apply
+"""This is `linear` for tensors. torch's own gradient would convert a sparse matrix on each call."""
+matmul: Callable[..., Tensor] = _Matmul.apply
 stack: Callable[[Tensor, Tensor], Tensor] = _Stack.apply
 split: Callable[[Tensor, int], tuple[Tensor, Tensor]] = _Split.apply
 unit_rows: Callable[[Tensor], Tensor] = _UnitRows.apply

@@ -14,35 +14,42 @@ from stepout.models.primitives import Matrix
 
 @dataclass(frozen=True)
 class Batch:
+    """The training pairs of one gradient step: some positives, and negatives for each."""
+
     users: Ints
+    """These are the users whom the rows of `pairs` stand for."""
     positions: Ints
-    """Of the positives, among the stored entries of the training interactions."""
+    """Each positive has this index among the stored entries of the training interactions."""
     pairs: Matrix
-    """users × items. Each positive is stored first, and then its negatives."""
+    """This is `users` × items. A row stores each positive, followed by its negatives."""
     weights: Tensor
-    """positives × (1 + negatives), from the objective."""
+    """The objective gives each pair its weight. The shape is positives × (1 + negatives)."""
 
 
 class Model(nn.Module):
-    """Built as `Model(network, settings, seed, backend)`."""
+    """The base class of models, which are built as `Model(network, settings, seed, backend)`.
+
+    A model scores a user and an item by the dot product of their vectors. A subclass defines
+    `forward` and `loss`, and `stepout.testing.check_model` tests it.
+    """
 
     batches_of_pairs = False
-    """Whether a batch is some pairs of every user, and not all the pairs of some users."""
+    """If true, a batch has some pairs of every user. If false, it has all pairs of some users."""
     negatives_by_popularity = False
-    """Whether an item is drawn as often as it is a positive, and not uniformly."""
+    """If true, an item is drawn as often as it is a positive. If false, all are drawn alike."""
     search_grids: ClassVar[dict[str, tuple[float, ...]]] = {}
-    """For each setting of its own that may be `auto`, the values to pick from, in order."""
+    """Each setting that may be `auto` has its values here, in order, for validation to pick."""
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
-        """The vectors of these users, and of all items."""
+        """Return the vectors of these users and of all items: users × width, and items × width."""
         raise NotImplementedError
 
     def loss(self, batch: Batch) -> Tensor:
-        """Summed over the batch."""
+        """Return the loss as a scalar: the sum over the batch's pairs, each at its weight."""
         raise NotImplementedError
 
     def scores(self, batch: Batch) -> Tensor:
-        """Of the same shape as the batch's weights: column 0 holds the positives."""
+        """Score the batch's pairs: positives × (1 + negatives), with the positives in column 0."""
         return batch.pairs.dots(*self(batch.users)).view_as(batch.weights)
 
 
@@ -53,16 +60,20 @@ def model_class(name: str) -> type[Model]:
 
 
 def _labels(logits: Tensor) -> Tensor:
-    """1 in column 0, and 0 elsewhere."""
+    """Return 1 in column 0, which holds the positives, and 0 elsewhere."""
     return torch.eye(1, logits.shape[1], device=logits.device).expand_as(logits)
 
 
 def squared_error(logits: Tensor, weights: Tensor) -> Tensor:
-    """Equation 7: ½·w·(y − σ(logit))²."""
+    """Return the sum of ½·w·(y − σ(logit))², which is equation 7.
+
+    Both arguments are positives × (1 + negatives), with the positives in column 0.
+    """
     return (weights * (torch.sigmoid(logits) - _labels(logits)).square()).sum() / 2
 
 
 def cross_entropy(logits: Tensor, weights: Tensor) -> Tensor:
+    """Return the weighted sum of binary cross-entropies. The shapes are as in `squared_error`."""
     return binary_cross_entropy_with_logits(logits, _labels(logits), weights, reduction="sum")
 
 

@@ -11,13 +11,13 @@ _RANDOM_WIDTH = 32
 
 
 def popular(train: Sparse) -> Vectors:
-    """An item's score is the number of users who have it."""
+    """Score each item by the number of users who have it."""
     counts = column_sizes(train).astype(np.float32)
     return Vectors(np.ones((train.shape[0], 1), np.float32), counts[:, None])
 
 
 def random(shape: tuple[int, int], seed: int) -> Vectors:
-    """Random directions. The items' are of one length, so that none is favoured."""
+    """Draw random vectors. Those of the items have one length, so that none is favoured."""
     users, items = (
         stream(seed, name).standard_normal((rows, _RANDOM_WIDTH), np.float32)
         for name, rows in zip(("random users", "random items"), shape, strict=True)

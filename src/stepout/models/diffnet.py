@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from stepout.arrays import Floats, Ints
 from stepout.data.network import Network, row_means
 from stepout.models.base import LOSSES, Batch, Model
-from stepout.models.embedding import Embedding, Layer, compact, parameter
+from stepout.models.embedding import Embedding, Layer, parameter, principal_components
 from stepout.models.primitives import Backend, Matrix
 from stepout.settings.schema import DiffNetSettings
 
@@ -15,7 +15,7 @@ _OWN_SHARE = 0.3
 
 
 class ConcatenatingFusion(nn.Module):
-    """Equations 1 and 2: g(W · (features, free vector))."""
+    """Equations 1 and 2 give each user or item the vector g(W · (features, free vector))."""
 
     features: Tensor
 
@@ -31,7 +31,7 @@ class ConcatenatingFusion(nn.Module):
         super().__init__()
         known = torch.zeros(rows, 1)
         if features is not None:
-            known = torch.from_numpy(compact(features, settings.components))
+            known = torch.from_numpy(principal_components(features, settings.components))
         self.features = nn.Buffer(known)
         self.free = parameter(seed, name, rows, settings.dim, 0.01)
         self.layer = Layer(
@@ -55,7 +55,7 @@ class DiffNet(Model):
         self.items = fusion(
             "items", network.n_items, network.item_features, settings, seed, backend
         )
-        self.friends = Matrix(row_means(network.links), backend, lasting=True)
+        self.friends = Matrix(row_means(network.links), backend, keep_transpose=True)
         self.history = Matrix(row_means(network.interactions), backend)
         identity, count = torch.eye(settings.dim), settings.layers * settings.layer_weights
         self.layers = nn.ModuleList(
@@ -63,7 +63,7 @@ class DiffNet(Model):
         )
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
-        """Equation 5: the diffused user, plus the mean of their items' vectors."""
+        """Add the mean of each user's items' vectors to the diffused user, as in equation 5."""
         h, v = self.users(), self.items()
         diffused = self._learned(h, users) if self.layers else self._weight_free(h, users)
         u = diffused + self.history[users] @ v
@@ -73,22 +73,22 @@ class DiffNet(Model):
         return LOSSES[self.settings.loss](self.scores(batch), batch.weights)
 
     def _pool(self, friends: Matrix, h: Tensor) -> Tensor:
-        """Equation 3."""
-        return friends @ h if self.settings.pool == "mean" else friends.largest(h)
+        """Take the mean or the maximum of h over each user's friends, as in equation 3."""
+        return friends @ h if self.settings.pool == "mean" else friends.max_pool(h)
 
     def _weight_free(self, h: Tensor, users: Ints) -> Tensor:
-        """S·h + … + Sᴷ·h, where S pools over friends: the form in the authors' code."""
+        """Return S·h + … + Sᴷ·h, where S pools over friends, as the authors' code does."""
         influence = h
         for _ in range(self.settings.layers - 1):
             influence = (
-                self.friends.added_to(h, influence)
+                self.friends.matmul_add(h, influence)
                 if self.settings.pool == "mean"
-                else h + self.friends.largest(influence)
+                else h + self.friends.max_pool(influence)
             )
         return self._pool(self.friends[users], influence)
 
     def _learned(self, h: Tensor, users: Ints) -> Tensor:
-        """Equation 4, K times: h ← g(W · (pooled friends, h))."""
+        """Apply equation 4, h ← g(W · (pooled friends, h)), once for each layer."""
         *inner, last = self.layers
         for layer in inner:
             h = torch.tanh(layer(self._pool(self.friends, h), h))

@@ -14,12 +14,13 @@ _LAYER_SCALE = 0.1
 
 
 def parameter(seed: int, name: str, rows: int, columns: int, scale: float) -> nn.Parameter:
+    """Return a rows × columns parameter, drawn from N(0, scale²) by the seed's stream `name`."""
     values = stream(seed, name).standard_normal((rows, columns), np.float32)
     return nn.Parameter(scale * torch.from_numpy(values))
 
 
 class Layer(nn.Module):
-    """W · (x₁, x₂, …), given the blocks at which W starts.
+    """A linear layer computes W · (x₁, x₂, …), where W starts as the given blocks, one an input.
 
     It learns its distance from there, scaled down, so that one rate suits it and the free vectors,
     and weight decay pulls it back to the start instead of to 0.
@@ -36,14 +37,14 @@ class Layer(nn.Module):
     def forward(self, *inputs: Tensor) -> Tensor:
         weights = self.start + _LAYER_SCALE * self.change
         blocks = weights.split([x.shape[1] for x in inputs])
-        out = self.backend.times(inputs[0], blocks[0])
+        out = self.backend.matmul(inputs[0], blocks[0])
         for x, block in zip(inputs[1:], blocks[1:], strict=True):
-            out = self.backend.times(x, block, out)
+            out = self.backend.matmul(x, block, out)
         return out
 
 
 class Embedding(nn.Module):
-    """A free vector per row, plus a learned map of its features if there are any."""
+    """Each user or item gets a freely learned vector, plus a learned map of any features."""
 
     features: Tensor | None
 
@@ -62,20 +63,24 @@ class Embedding(nn.Module):
         if features is None:
             self.features = None
         else:
-            self.features = nn.Buffer(torch.from_numpy(compact(features, settings.components)))
+            self.features = nn.Buffer(
+                torch.from_numpy(principal_components(features, settings.components))
+            )
             self.map = nn.Parameter(torch.zeros(self.features.shape[1], settings.dim))
 
     def forward(self) -> Tensor:
+        """Return all the vectors: rows × dim."""
         if self.features is None:
             return self.free
-        return self.backend.times(self.features, self.map, self.free)
+        return self.backend.matmul(self.features, self.map, self.free)
 
 
-def compact(features: Floats, components: int) -> Floats:
-    """The leading principal components, half whitened, and scaled to a fixed mean length.
+def principal_components(features: Floats, components: int) -> Floats:
+    """Project features on their leading components, half whitened, at a fixed mean length.
 
     Mean word vectors vary in few directions, and the map's cost grows with their width. A row of
-    zeros means "unknown", and stays one.
+    zeros means "unknown", and stays zero. The result is rows × components, or narrower if the
+    features are.
     """
     known = features.any(axis=1)
     out = np.zeros((len(features), min(components, features.shape[1])), np.float32)

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from stepout.arrays import Ints
 from stepout.data.network import Network, adjacency, entry_rows, pattern, with_values
-from stepout.kernels.products import gather
-from stepout.kernels.tall import cross, times
+from stepout.kernels.products import sparse_matmul
+from stepout.kernels.tall import matmul, transposed_matmul
 from stepout.models.base import Batch, Model
 from stepout.models.embedding import Embedding
 from stepout.models.primitives import Backend, Matrix
@@ -51,31 +51,31 @@ class Joint(Model):
         degrees = np.bincount(rows, weights)
         normalised = weights / np.sqrt(degrees[rows] * degrees[graph.indices])
         self.graph = Matrix(with_values(graph, normalised), backend)
-        self._start_smooth()
+        self._initialise_spectrally()
 
     @torch.no_grad()
-    def _start_smooth(self) -> None:
-        """Subspace iteration turns the random vectors towards the leading eigenvectors."""
+    def _initialise_spectrally(self) -> None:
+        """Turn the random vectors towards the leading eigenvectors, by subspace iteration."""
         x = torch.cat([self.users.free, self.items.free]).numpy()
         for _ in range(_START_ROUNDS):
-            x = gather(self.graph.csr, x, x)
-            gram = cross(x, x)
+            x = sparse_matmul(self.graph.csr, x, x)
+            gram = transposed_matmul(x, x)
             ridge = 1e-4 * gram.diagonal().mean() * np.eye(len(gram))
-            x = times(x, np.linalg.inv(np.linalg.cholesky(gram + ridge)).T)
+            x = matmul(x, np.linalg.inv(np.linalg.cholesky(gram + ridge)).T)
         start = torch.from_numpy(x)
         start *= _START_SCALE / start.std()
         self.users.free.copy_(start[: self.network.n_users])
         self.items.free.copy_(start[self.network.n_users :])
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
-        u, v = self._directions()
+        u, v = self._unit_vectors()
         return self.backend.rows(u, users) / self.temperature, v
 
     def loss(self, batch: Batch) -> Tensor:
-        """The batch's own interactions are masked out of the graph, as unseen ones will be."""
+        """The batch's x_scale interactions are masked out of the graph, as unseen ones will be."""
         kept = batch.weights.new_ones(self.network.interactions.nnz + 1)
         kept.index_fill_(0, self.backend.tensor(batch.positions).long() + 1, 0)
-        u, v = self._directions(kept.index_select(0, self.edge_positions))
+        u, v = self._unit_vectors(kept.index_select(0, self.edge_positions))
         weights = batch.weights
         loss = weights[:, 0] @ self._softmax_loss(batch.pairs.dots(u, v).view_as(weights))
         if self.network.links.nnz and self.settings.link_loss:
@@ -85,8 +85,12 @@ class Joint(Model):
             loss = loss + self.settings.link_loss * self._softmax_loss(cosines).sum()
         return loss
 
-    def _directions(self, edge_scales: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Â·E + … + Âᴷ·E, in rows of unit length. Without Â⁰, nobody can be learned by heart."""
+    def _unit_vectors(self, edge_scales: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Return the users' and the items' rows of Â·E + … + Âᴷ·E, each at length 1.
+
+        Â is the normalised graph, and E holds the embeddings. The sum leaves out E itself, so that
+        the model cannot learn a node by heart.
+        """
         free = self.backend.stack(self.users(), self.items())
         directions = self.backend.unit_rows(
             self.graph.diffuse(free, self.settings.layers, edge_scales)
@@ -94,11 +98,11 @@ class Joint(Model):
         return self.backend.split(directions, self.network.n_users)
 
     def _softmax_loss(self, cosines: Tensor) -> Tensor:
-        """For each row, −log of column 0's share."""
+        """Return, for each row, −log of the softmax at column 0, which holds the positive."""
         return -torch.log_softmax(cosines / self.temperature, dim=1)[:, 0]
 
     def _link_pairs(self, interactions: int) -> Matrix:
-        """As large a share of the links as the batch has of the interactions, with negatives."""
+        """Draw the same share of the links as the batch has of the interactions, with negatives."""
         links, width = self.network.links, 1 + self.settings.link_negatives
         count = -(-links.nnz * interactions // (2 * self.network.interactions.nnz))
         drawn = self.rng.integers(links.nnz, size=(count, width), dtype=np.int32)

@@ -19,7 +19,10 @@ _BIAS_SCALE = 0.01
 
 
 def neighbourhoods(network: Network, settings: PinSageSettings, seed: int) -> Sparse:
-    """For each node of the base graph, the nodes that its walks visit most, by share of visits."""
+    """Find the nodes that each node's random walks on the base graph visit most.
+
+    The result is nodes × nodes, and holds their shares of the visits.
+    """
     graph, rng = network.graph(), stream(seed, "walks")
     nodes, visits = most_visited(
         graph.indptr,
@@ -37,7 +40,7 @@ def neighbourhoods(network: Network, settings: PinSageSettings, seed: int) -> Sp
 
 
 class Convolution(nn.Module):
-    """Algorithm 1: transform the neighbours, pool them by importance, combine, and normalise."""
+    """Algorithm 1 transforms the neighbours, pools them by visits, combines, and normalises."""
 
     def __init__(self, dim: int, backend: Backend) -> None:
         super().__init__()
@@ -64,7 +67,9 @@ class PinSage(Model):
         self.items = Embedding(
             "items", network.n_items, network.item_features, settings, seed, backend
         )
-        self.neighbours = Matrix(neighbourhoods(network, settings, seed), backend, lasting=True)
+        self.neighbours = Matrix(
+            neighbourhoods(network, settings, seed), backend, keep_transpose=True
+        )
         self.convolutions = nn.ModuleList(
             Convolution(settings.dim, backend) for _ in range(settings.layers)
         )
@@ -76,11 +81,11 @@ class PinSage(Model):
         h = dropout(h, self.settings.dropout, self.training)
         for convolution in self.convolutions:
             h = convolution(self.neighbours, h)
-        of_users, of_items = self.backend.split(self.out(h), self.n_users)
-        return self.backend.rows(of_users, users), of_items
+        user_vectors, item_vectors = self.backend.split(self.out(h), self.n_users)
+        return self.backend.rows(user_vectors, users), item_vectors
 
     def loss(self, batch: Batch) -> Tensor:
-        """Max-margin: each negative should score at least a margin below its positive."""
+        """Return the max-margin loss: each negative should score a margin below its positive."""
         scores, weights = self.scores(batch), batch.weights
         shortfall = relu(scores[:, 1:] - scores[:, :1] + self.settings.margin)
         return (weights[:, :1] * weights[:, 1:] * shortfall).sum()

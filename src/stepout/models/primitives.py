@@ -14,8 +14,8 @@ from torch.utils.checkpoint import checkpoint
 
 from stepout.arrays import Floats, Ints, Sparse
 from stepout.data.network import entry_rows, row_sizes, with_values
-from stepout.kernels.products import gather, scatter, take_rows
-from stepout.kernels.selection import largest_rows
+from stepout.kernels.products import sparse_matmul, sparse_transposed_matmul, take_rows
+from stepout.kernels.selection import argmax_over_entries
 from stepout.models import autograd
 
 _NUMBERS_AT_ONCE = 2**27
@@ -25,51 +25,57 @@ _sparse_mm: Callable[[Tensor, Tensor], Tensor] = torch.sparse.mm
 
 @dataclass(frozen=True)
 class Backend:
+    """A backend says where a model's tensors live, and offers the dense operations on them."""
+
     device: torch.device
     compiled: bool
-    """Whether the heavy operations run on numba's loops, which need a CPU, or on torch's own."""
+    """If true, the heavy operations run on numba's loops, which need a CPU, and else on torch."""
 
     @classmethod
     def on(cls, device: str) -> "Backend":
         return cls(torch.device(device), compiled=device == "cpu")
 
     @contextmanager
-    def threads(self, exact: bool = False) -> Iterator[None]:
-        """Beside the compiled loops, torch gets one thread for all that is not `exact`.
+    def threads(self, reproducible: bool = False) -> Iterator[None]:
+        """Give torch one thread beside the compiled loops, or all for `reproducible` work.
 
-        Its sums and its sigmoid round by how they are split, so results would vary with the cores.
+        torch's sums and its sigmoid round by how they are split, so on several threads results
+        would vary with the cores.
         """
         before = torch.get_num_threads()
-        torch.set_num_threads(1 if self.compiled and not exact else numba.get_num_threads())
+        torch.set_num_threads(1 if self.compiled and not reproducible else numba.get_num_threads())
         try:
             yield
         finally:
             torch.set_num_threads(before)
 
     def tensor(self, array: Floats | Ints) -> Tensor:
+        """Return the array as a tensor on the device."""
         return torch.from_numpy(array).to(self.device)
 
     def rows(self, x: Tensor, rows: Ints) -> Tensor:
+        """Return x[rows]."""
         return x.index_select(0, self.tensor(rows).long())
 
-    def times(self, x: Tensor, weights: Tensor, base: Tensor | None = None) -> Tensor:
-        """x @ weights for a tall x, plus `base` if there is one."""
+    def matmul(self, x: Tensor, weights: Tensor, base: Tensor | None = None) -> Tensor:
+        """Return x @ weights for an x of many rows, plus `base` if there is one."""
         if self.compiled:
-            return autograd.times(x, weights, *([] if base is None else [base]))
+            return autograd.matmul(x, weights, *([] if base is None else [base]))
         return x @ weights if base is None else base.addmm(x, weights)
 
     def stack(self, top: Tensor, bottom: Tensor) -> Tensor:
+        """Return the rows of `top`, followed by those of `bottom`."""
         return autograd.stack(top, bottom) if self.compiled else torch.cat([top, bottom])
 
     def split(self, x: Tensor, row: int) -> tuple[Tensor, Tensor]:
-        """The rows before this one, and the rest."""
+        """Return x[:row] and x[row:]."""
         top, bottom = (
             autograd.split(x, row) if self.compiled else x.split_with_sizes([row, len(x) - row])
         )
         return top, bottom
 
     def unit_rows(self, x: Tensor) -> Tensor:
-        """Each row at length 1. A row of zeros stays, and passes no gradient back."""
+        """Scale each row to length 1. A row of zeros stays, and passes no gradient back."""
         if self.compiled:
             return autograd.unit_rows(x)
         lengths: Tensor = x.norm(dim=1, keepdim=True)
@@ -79,9 +85,9 @@ class Backend:
 class Matrix:
     """A constant sparse matrix. It and its transpose go to a device once, when first needed."""
 
-    def __init__(self, csr: Sparse, backend: Backend, lasting: bool = False) -> None:
-        """A `lasting` one serves many steps, so that a transposed copy pays."""
-        self.csr, self.backend, self.lasting = csr, backend, lasting
+    def __init__(self, csr: Sparse, backend: Backend, keep_transpose: bool = False) -> None:
+        """Wrap a CSR matrix. `keep_transpose` speeds up the gradient of one that is used often."""
+        self.csr, self.backend, self.keep_transpose = csr, backend, keep_transpose
 
     def __getitem__(self, rows: Ints) -> "Matrix":
         if self.backend.compiled:
@@ -95,28 +101,29 @@ class Matrix:
             partial(_sparse_mm, self._tensor), lambda y: _sparse_mm(self._transposed_tensor, y), x
         )
 
-    def added_to(self, base: Tensor, x: Tensor) -> Tensor:
-        """base + self @ x, in one pass."""
+    def matmul_add(self, base: Tensor, x: Tensor) -> Tensor:
+        """Return base + self @ x, computed in one pass."""
         return self._product(x, base) if self.backend.compiled else base + self @ x
 
     def diffuse(self, x: Tensor, steps: int, scales: Tensor | None = None) -> Tensor:
-        """A·x + … + Aᴷ·x, for a symmetric A. That map is its own transpose.
+        """Return A·x + … + Aᴷ·x, where K is `steps`. A must be symmetric.
 
-        A is this matrix, with each stored entry multiplied by its scale if there are `scales`.
+        A is this matrix, with each stored entry multiplied by its scale if there are `scales`. The
+        map is its own transpose, and so gives its own gradient.
         """
         if not self.backend.compiled:
             indptr, indices, values = self._arrays
             values = values if scales is None else values * scales
-            times = partial(_sparse_mm, _sparse_tensor(indptr, indices, values, self.csr.shape))
-            on_device = partial(_horner, times, lambda base, y: base + times(y), steps)
+            product = partial(_sparse_mm, _sparse_tensor(indptr, indices, values, self.csr.shape))
+            on_device = partial(_sum_of_powers, product, lambda base, y: base + product(y), steps)
             return autograd.tensor_linear(on_device, on_device, x)
         csr = self.csr if scales is None else with_values(self.csr, self.csr.data * scales.numpy())
-        product = partial(gather, csr)
-        map_ = partial(_horner, product, lambda base, y: product(y, base), steps)
+        kernel = partial(sparse_matmul, csr)
+        map_ = partial(_sum_of_powers, kernel, lambda base, y: kernel(y, base), steps)
         return autograd.linear(map_, map_, x)
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
-        """left[row] · right[column] for each stored entry, in stored order."""
+        """Return left[row] · right[column] for each stored entry, in stored order."""
         if self.backend.compiled:
             return autograd.dots(self.csr, left, right)
         rows, columns = self._entries
@@ -129,11 +136,11 @@ class Matrix:
             [checkpoint(_picked_dots, left, right, *part, use_reentrant=False) for part in parts]
         )
 
-    def largest(self, x: Tensor) -> Tensor:
-        """For each row, the elementwise maximum of x over its entries, or 0 if it has none."""
+    def max_pool(self, x: Tensor) -> Tensor:
+        """Return, for each row, the elementwise maximum of x over its entries, or 0 without any."""
         csr, tensor = self.csr, self.backend.tensor
         if self.backend.compiled:
-            winners = largest_rows(csr.indptr, csr.indices, x.detach().contiguous().numpy())
+            winners = argmax_over_entries(csr.indptr, csr.indices, x.detach().contiguous().numpy())
             return x.gather(0, tensor(winners)) * tensor(row_sizes(csr).clip(max=1))[:, None]
         rows, columns = self._entries
         rows, values = rows[:, None].expand(-1, x.shape[1]), x.index_select(0, columns)
@@ -141,8 +148,12 @@ class Matrix:
         return out.scatter_reduce(0, rows, values, "amax", include_self=False)
 
     def _product(self, x: Tensor, *base: Tensor) -> Tensor:
-        back = partial(gather, self._transposed) if self.lasting else partial(scatter, self.csr)
-        return autograd.linear(partial(gather, self.csr), back, x, *base)
+        back = (
+            partial(sparse_matmul, self._transposed)
+            if self.keep_transpose
+            else partial(sparse_transposed_matmul, self.csr)
+        )
+        return autograd.linear(partial(sparse_matmul, self.csr), back, x, *base)
 
     @cached_property
     def _transposed(self) -> Sparse:
@@ -163,13 +174,13 @@ class Matrix:
 
     @cached_property
     def _entries(self) -> tuple[Tensor, Tensor]:
-        """The row and the column of each stored entry."""
+        """Return the row and the column of each stored entry."""
         tensor = self.backend.tensor
         return tensor(entry_rows(self.csr)).long(), tensor(self.csr.indices).long()
 
 
 class _Rows(Matrix):
-    """Some rows of a matrix, whose results are picked from those of the whole on the device.
+    """These rows of a matrix pick their results from those of the whole, on the device.
 
     That spares each batch the upload and the transposition of a matrix of its own.
     """
@@ -181,8 +192,8 @@ class _Rows(Matrix):
     def __matmul__(self, x: Tensor) -> Tensor:
         return self.backend.rows(self.whole @ x, self.rows)
 
-    def largest(self, x: Tensor) -> Tensor:
-        return self.backend.rows(self.whole.largest(x), self.rows)
+    def max_pool(self, x: Tensor) -> Tensor:
+        return self.backend.rows(self.whole.max_pool(x), self.rows)
 
 
 def _sparse_tensor(
@@ -196,13 +207,14 @@ def _picked_dots(left: Tensor, right: Tensor, rows: Tensor, columns: Tensor) -> 
     return (left.index_select(0, rows) * right.index_select(0, columns)).sum(1)
 
 
-def _horner(
+def _sum_of_powers(
     product: Callable[[_Array], _Array],
-    added_to: Callable[[_Array, _Array], _Array],
+    matmul_add: Callable[[_Array, _Array], _Array],
     steps: int,
     x: _Array,
 ) -> _Array:
+    """Return A·x + … + Aᴷ·x by Horner's rule, given y ↦ A·y and (base, y) ↦ base + A·y."""
     total = x
     for _ in range(steps - 1):
-        total = added_to(x, total)
+        total = matmul_add(x, total)
     return product(total)

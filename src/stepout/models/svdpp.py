@@ -26,9 +26,12 @@ class Svdpp(Model):
         self.history = Matrix(with_values(train, shares), backend)
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
-        """μ + b_u + b_i + q_i · (p_u + Σ y_j / √|N(u)|), with the biases as two more columns."""
+        """Return vectors whose product is μ + b_u + b_i + q_i · (p_u + Σ y_j / √|N(u)|).
+
+        The biases take two more columns.
+        """
         rows = self.history.backend.rows
-        taste = self.history[users].added_to(rows(self.p, users), self.y)
+        taste = self.history[users].matmul_add(rows(self.p, users), self.y)
         user_bias = self.settings.mean + rows(self.user_bias, users)
         return (
             torch.cat([taste, user_bias, torch.ones_like(user_bias)], dim=1),

@@ -10,12 +10,12 @@ from stepout.arrays import Floats
 @dataclass(frozen=True)
 class Vectors:
     users: Floats
-    """users × width, float32."""
+    """The shape is users × width, and the type float32."""
     items: Floats
-    """items × width, float32."""
+    """The shape is items × width, and the type float32."""
 
     def with_column(self, users: Floats, items: Floats) -> "Vectors":
-        """The model whose score of (a, i) is higher by users[a] · items[i]."""
+        """Append a column to each side, which adds users[a] · items[i] to the score of (a, i)."""
         return Vectors(
             np.column_stack([self.users, users.astype(np.float32)]),
             np.column_stack([self.items, items.astype(np.float32)]),

@@ -1,1 +1,1 @@
-"""Studies of plain graphs, and the replication of the paper."""
+"""Studies of plain graphs, for `stepout graph` and the replication of the paper."""

@@ -1,4 +1,4 @@
-"""`stepout graph`."""
+"""The work of `stepout graph`."""
 
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,11 @@ def study_file(
     out: Path | None,
     overrides: list[str],
 ) -> dict[str, Any]:
-    """SIS is simulated if there is a `tau`. The edges and figures go to `out`, if there is one."""
+    """Measure the largest component of an edge list beside synthetic graphs of its size.
+
+    Gelling adds `add` edges, if that is given, and SIS is simulated if there is a `tau`. The edges
+    and figures go to `out`, if there is one.
+    """
     if add is not None and not 1 <= add <= _MOST_ADDED:
         raise SettingsError(f"--add must be between 1 and {_MOST_ADDED:,}.")
     if tau is not None and not 0 < tau <= 100:
@@ -73,6 +77,7 @@ def study_file(
 
 
 def as_text(found: dict[str, Any]) -> str:
+    """Lay out the result of `study_file` as a table for the terminal."""
     rows = {REAL: found} | found["twins"]
     names = list(next(iter(found["twins"].values())))
     cells = [

@@ -1,4 +1,4 @@
-"""Figures 2 to 4, with a panel for each data set."""
+"""The figures of the graph study and the replication, with a panel for each data set."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +18,7 @@ _COLOURS = ("black", "#D55E00", "#009E73", "#CC79A7", "#0072B2")
 def draw(
     panel: Callable[[Axes, pl.DataFrame], None], tables: dict[str, pl.DataFrame], path: Path
 ) -> None:
+    """Write a PNG file in which `panel` draws each of the tables, under its key as the title."""
     figure = Figure(figsize=(max(7, 5.5 * len(tables)), 4.6), dpi=160, layout="constrained")
     grid = figure.subplots(1, len(tables), squeeze=False).ravel()
     for axes, (title, table) in zip(grid, tables.items(), strict=True):
@@ -34,11 +35,13 @@ def draw(
 
 
 def degrees(axes: Axes, table: pl.DataFrame) -> None:
+    """Draw figure 2, the distribution of the degrees."""
     axes.loglog(table["degree"], table["nodes"], ".", color=_COLOURS[-1])
     axes.set(xlabel="degree", ylabel="nodes of that degree")
 
 
 def epidemics(axes: Axes, table: pl.DataFrame) -> None:
+    """Draw figure 3, the course of SIS on each graph."""
     for colour, rows in zip(_COLOURS, table.partition_by("graph"), strict=False):
         axes.plot(rows["time"], rows["mean"], color=colour, label=rows["graph"][0])
         low, high = (rows["mean"] - rows["deviation"]).clip(0), rows["mean"] + rows["deviation"]
@@ -47,6 +50,7 @@ def epidemics(axes: Axes, table: pl.DataFrame) -> None:
 
 
 def growth(axes: Axes, table: pl.DataFrame) -> None:
+    """Draw figure 4, λ₁ against the number of edges that Gelling has added."""
     styles: dict[str, Any] = dict(
         zip(table["method"].unique(maintain_order=True), ("-", "--"), strict=False)
     )
@@ -63,6 +67,7 @@ def growth(axes: Axes, table: pl.DataFrame) -> None:
 
 
 def printed_front(axes: Axes, table: pl.DataFrame) -> None:
+    """Draw figure 5, HR against λ₁, with the paper's printed values beside ours."""
     swept = table.filter(pl.col("model") == "diffnet")
     for prefix, label, colour in (
         ("printed_", "as printed", _COLOURS[1]),
@@ -70,12 +75,17 @@ def printed_front(axes: Axes, table: pl.DataFrame) -> None:
     ):
         x, y = swept[f"{prefix}lambda1"], swept[f"{prefix}hr"]
         axes.plot(x, y, "o", color=colour, label=label + ("" if prefix else ", every α"))
-    for alpha, *spot in (
+    for alpha, *position in (
         swept.select("alpha", "printed_lambda1", "printed_hr").drop_nulls("printed_hr").rows()
     ):
         text = "plain" if alpha is None else f"α = {alpha:g}"
         axes.annotate(
-            text, (spot[0], spot[1]), (-5, -11), textcoords="offset points", ha="center", fontsize=8
+            text,
+            (position[0], position[1]),
+            (-5, -11),
+            textcoords="offset points",
+            ha="center",
+            fontsize=8,
         )
     axes.axvline(
         table["lambda1_before"][0], color="grey", ls="--", lw=1, label="λ₁ before any edge is added"
@@ -84,7 +94,8 @@ def printed_front(axes: Axes, table: pl.DataFrame) -> None:
     axes.set(xlabel="λ₁", ylabel="sampled HR@10 of 1,000 users")
 
 
-def spread(axes: Axes, table: pl.DataFrame) -> None:
+def reach_against_lambda1(axes: Axes, table: pl.DataFrame) -> None:
+    """Draw the mean-field and the simulated reach of each point of a front against its λ₁."""
     axes.plot(
         table["lambda1"], table["reach"], "o", color=_COLOURS[-1], label="reach, in mean field"
     )
@@ -92,13 +103,18 @@ def spread(axes: Axes, table: pl.DataFrame) -> None:
     axes.errorbar(
         x, y, error, fmt="s", color=_COLOURS[1], markersize=5, label="simulated (mean ± s.d.)"
     )
-    for name, *spot in (
+    for name, *position in (
         table.filter(pl.col("point").is_in(["popular", "random"]))
         .select("point", "lambda1", "reach")
         .rows()
     ):
         axes.annotate(
-            name, (spot[0], spot[1]), (-7, 0), textcoords="offset points", ha="right", fontsize=8
+            name,
+            (position[0], position[1]),
+            (-7, 0),
+            textcoords="offset points",
+            ha="right",
+            fontsize=8,
         )
     axes.margins(0.14, 0.08)
     axes.set(xlabel="λ₁ of the expanded graph", ylabel="share of users with the news")

@@ -26,7 +26,7 @@ SIS_START = 0.01
 
 @dataclass(frozen=True)
 class Component:
-    """The largest one, undirected and without self-loops."""
+    """This is a graph's largest component, undirected and without self-loops."""
 
     graph: Sparse
     ids: Vocabulary
@@ -35,6 +35,7 @@ class Component:
 
 
 def read_component(path: Path, settings: DatasetSettings) -> Component:
+    """Read an edge list, and return its largest component."""
     rows, note = read_links(path, settings)
     say(f"Read {note}")
     if "trust" in rows:
@@ -59,14 +60,14 @@ def lambda1(graph: Sparse) -> float:
 
 
 def sizes(graphs: dict[str, Sparse]) -> pl.DataFrame:
-    """Table 2: graph, nodes, edges, lambda1."""
+    """Return table 2, with the columns graph, nodes, edges and lambda1."""
     named = each(graphs.items(), "eigenvalues", "graph")
     rows = [(name, graph.shape[0], graph.nnz // 2, lambda1(graph)) for name, graph in named]
     return pl.DataFrame(rows, ["graph", "nodes", "edges", "lambda1"], orient="row")
 
 
 def degrees(graph: Sparse) -> pl.DataFrame:
-    """Figure 2: degree, nodes."""
+    """Return the data of figure 2, with the columns degree and nodes."""
     values, counts = np.unique(row_sizes(graph), return_counts=True)
     return pl.DataFrame({"degree": values, "nodes": counts})
 
@@ -74,7 +75,10 @@ def degrees(graph: Sparse) -> pl.DataFrame:
 def epidemics(
     graphs: dict[str, Sparse], tau: float, until: float, repeats: int, threads: int | None
 ) -> pl.DataFrame:
-    """Figure 3: graph, time, and the mean and deviation of the share that holds the news."""
+    """Return the data of figure 3, with the columns graph, time, mean and deviation.
+
+    The last two describe the share of nodes that hold the news, over the repeats.
+    """
     from stepout.graph.sis import simulate
 
     times, tables = np.linspace(0, until, 101), []
@@ -89,8 +93,11 @@ def epidemics(
 
 
 def growth(name: str, method: str, graph: Sparse, edges: Ints) -> pl.DataFrame:
-    """Figure 4: graph, method, added, and lambda1 after that many of the edges."""
-    steps = [step * 10**power for power in range(8) for step in (1, 3)]
-    counts = sorted({min(count, len(edges)) for count in steps})
+    """Return the data of figure 4, with the columns graph, method, added and lambda1.
+
+    `lambda1` is that of the graph with the first `added` of the edges.
+    """
+    marks = [digit * 10**power for power in range(8) for digit in (1, 3)]
+    counts = sorted({min(count, len(edges)) for count in marks})
     values = [lambda1(with_edges(graph, edges[:count])) for count in counts]
     return pl.DataFrame({"graph": name, "method": method, "added": counts, "lambda1": values})

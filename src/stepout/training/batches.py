@@ -15,36 +15,43 @@ from stepout.training.objectives import Weights
 
 
 class Batches:
+    """Each epoch, this deals the training pairs into batches, in the way that the model asks."""
+
     def __init__(
-        self, train: Sparse, weights: Weights, kind: type[Model], settings: ModelSettings
+        self, train: Sparse, weights: Weights, model: type[Model], settings: ModelSettings
     ) -> None:
         self.train, self.weights, self.settings = train, weights, settings
-        self.of_pairs, self.owners = kind.batches_of_pairs, entry_rows(train)
+        self.by_pairs, self.pair_users = model.batches_of_pairs, entry_rows(train)
         self.pool = np.arange(train.shape[1], dtype=train.indices.dtype)
-        if kind.negatives_by_popularity:
+        if model.negatives_by_popularity:
             self.pool = self.pool.repeat(column_sizes(train))
         # A user who has every item of the pool has no negatives, and nothing to learn.
         sizes = row_sizes(train)
-        self.learners = np.flatnonzero((sizes > 0) & (sizes < len(np.unique(self.pool))))
-        self.positions = np.flatnonzero(np.isin(self.owners, self.learners))
+        self.trainable_users = np.flatnonzero((sizes > 0) & (sizes < len(np.unique(self.pool))))
+        self.positions = np.flatnonzero(np.isin(self.pair_users, self.trainable_users))
 
     def epoch(self, rng: np.random.Generator, backend: Backend) -> Iterator[Batch]:
+        """Yield batches that hold each positive once, with newly drawn negatives."""
         train, count, width = self.train, self.settings.batches, 1 + self.settings.negatives
-        if self.of_pairs:
-            turns = rng.permutation(len(self.positions)) % count
+        if self.by_pairs:
+            batch_of_pair = rng.permutation(len(self.positions)) % count
         else:
-            of_user = np.zeros(train.shape[0], np.int64)
-            of_user[self.learners] = rng.permutation(len(self.learners)) % count
-            turns = of_user[self.owners[self.positions]]
-        for turn in range(count):
-            positions = self.positions[turns == turn]
+            batch_of_user = np.zeros(train.shape[0], np.int64)
+            batch_of_user[self.trainable_users] = rng.permutation(len(self.trainable_users)) % count
+            batch_of_pair = batch_of_user[self.pair_users[self.positions]]
+        for batch in range(count):
+            positions = self.positions[batch_of_pair == batch]
             if len(positions) == 0:
                 continue
-            owners = self.owners[positions]
+            pair_users = self.pair_users[positions]
             users = (
-                np.arange(train.shape[0]) if self.of_pairs else np.flatnonzero(np.bincount(owners))
+                np.arange(train.shape[0])
+                if self.by_pairs
+                else np.flatnonzero(np.bincount(pair_users))
             )
-            starts = np.r_[np.searchsorted(owners, users), len(owners)].astype(train.indptr.dtype)
+            starts = np.r_[np.searchsorted(pair_users, users), len(pair_users)].astype(
+                train.indptr.dtype
+            )
 
             items = np.empty((len(positions), width), train.indices.dtype)
             items[:, 0] = train.indices[positions]
@@ -53,6 +60,6 @@ class Batches:
             weights = np.ones(items.shape, np.float32)
             weights[:, 0] = self.weights.positives[positions]
             if self.weights.negatives is not None:
-                weights[:, 1:] = self.weights.negatives(owners[:, None], items[:, 1:])
+                weights[:, 1:] = self.weights.negatives(pair_users[:, None], items[:, 1:])
             pairs = pattern(starts * width, items.ravel(), (len(users), train.shape[1]))
             yield Batch(users, positions, Matrix(pairs, backend), backend.tensor(weights))

@@ -12,18 +12,25 @@ from stepout.data.network import entry_rows, row_sizes
 
 @dataclass(frozen=True)
 class Weights:
+    """An objective returns these, from the training matrix, z and α.
+
+    The matrix is users × items. z is the base graph's leading eigenvector, over the users and then
+    the items.
+    """
+
     positives: Floats
-    """One for each stored entry of the training interactions."""
+    """There is one weight for each stored entry of the training interactions."""
     negatives: Callable[[Ints, Ints], Floats] | None = None
-    """From users and items, which broadcast together, to their weights. None means 1."""
+    """This maps users and items, which broadcast together, to their weights. None means 1."""
 
 
 def plain(train: Sparse, z: Floats, alpha: float) -> Weights:
+    """Give every pair the weight 1."""
     return Weights(np.ones(train.nnz))
 
 
 def dissemination(train: Sparse, z: Floats, alpha: float) -> Weights:
-    """Equation 8 on the positives, with λ scaled to mean 1, then each user's scaled to mean 1.
+    """Weigh the positives by equation 8, with λ at mean 1, then scale each user's to mean 1.
 
     So α decides which of a user's items matter most, but not which users do.
     """
@@ -35,7 +42,7 @@ def dissemination(train: Sparse, z: Floats, alpha: float) -> Weights:
 
 
 def as_printed(train: Sparse, z: Floats, alpha: float) -> Weights:
-    """Equations 7 and 8 exactly: S_α weighs every pair, whatever its label."""
+    """Weigh every pair by S_α, whatever its label, exactly as equations 7 and 8 say."""
 
     def factor(users: Ints, items: Ints) -> Floats:
         weights: Floats = expit(-alpha) + expit(alpha) * z[users] * z[train.shape[0] + items]

@@ -18,7 +18,7 @@ class AdamW:
     def step(self, loss: Tensor) -> None:
         grads = [grad.contiguous() for grad in torch.autograd.grad(loss, self.parameters)]
         # It splits its work at whole cache lines, so each number is rounded alike.
-        with torch.no_grad(), self.backend.threads(exact=True):
+        with torch.no_grad(), self.backend.threads(reproducible=True):
             adamw(
                 self.parameters,
                 grads,

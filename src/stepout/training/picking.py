@@ -1,4 +1,4 @@
-"""Settings that depend on the data, picked on validation."""
+"""Picking, on validation, the settings that are left at `auto`."""
 
 from dataclasses import replace
 
@@ -10,10 +10,10 @@ from stepout.training.validation import Validation
 
 
 def fit_and_pick(job: Job, validation: Validation) -> tuple[Fit, list[Fit]]:
-    """The best fit, and all that were made.
+    """Return the best fit, and all the fits that were made.
 
-    For a setting that is `auto`, the model gives a grid of values. The climb starts in its
-    middle, and goes on in one direction for as long as each value is clearly better than the last.
+    For a setting that is `auto`, the model gives a grid of values. The search starts in its middle,
+    and goes on in one direction for as long as each value is clearly better than the last.
     """
     fits = []
 
@@ -29,7 +29,7 @@ def fit_and_pick(job: Job, validation: Validation) -> tuple[Fit, list[Fit]]:
         for direction in (grid[middle + 1 :], grid[:middle][::-1]):
             for value in direction:
                 found = trial(values | {key: value})
-                if not clearly_above(found.result, best.result, errors=1):
+                if not clearly_above(found.user_ndcg, best.user_ndcg, errors=1):
                     break
                 best, values[key] = found, value
             if values[key] != grid[middle]:
@@ -38,6 +38,7 @@ def fit_and_pick(job: Job, validation: Validation) -> tuple[Fit, list[Fit]]:
 
 
 def starting_values(settings: ModelSettings) -> dict[str, float]:
+    """Return the middle of the grid of each setting that is `auto`."""
     return {key: grid[len(grid) // 2] for key, grid in _grids_to_search(settings).items()}
 
 

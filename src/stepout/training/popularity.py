@@ -10,7 +10,10 @@ from stepout.models.vectors import Vectors
 from stepout.training.validation import Validation
 
 _WEIGHTS = (0.0, 0.1, 0.25, 0.4, 0.55, 0.85, 1.0, 1.3, 2.0, 4.0, 16.0)
-_MAINSTREAM, _PRIOR_ITEMS = 0.15, 3
+# How fast the term grows with the mean popularity of a user's items.
+_MAINSTREAM_SLOPE = 0.15
+# That mean is shrunk as if the user had this many more items, of average popularity.
+_PRIOR_ITEMS = 3
 
 
 def with_popularity(vectors: Vectors, train: Sparse, weight: float) -> Vectors:
@@ -19,10 +22,10 @@ def with_popularity(vectors: Vectors, train: Sparse, weight: float) -> Vectors:
     A user of whom the model knows nothing would score all items alike, and gets the term anyway.
     """
     popularity, sizes = np.log1p(column_sizes(train)), row_sizes(train)
-    usual = popularity[train.indices].mean()
-    mainstream = train @ (popularity - usual) / (sizes + _PRIOR_ITEMS)
+    mean_popularity = popularity[train.indices].mean()
+    mainstream = train @ (popularity - mean_popularity) / (sizes + _PRIOR_ITEMS)
     weights = np.where(vectors.users.any(axis=1), weight, weight or 1)
-    return vectors.with_column(weights * np.exp(_MAINSTREAM * mainstream), popularity)
+    return vectors.with_column(weights * np.exp(_MAINSTREAM_SLOPE * mainstream), popularity)
 
 
 def for_everyone(vectors: Vectors, known: Known) -> Vectors:
@@ -37,15 +40,17 @@ def for_everyone(vectors: Vectors, known: Known) -> Vectors:
     )
 
 
-def pick_weight(vectors: Vectors, train: Sparse, validation: Validation, usual: float) -> float:
-    """The weight that is best on validation, if it is clearly better than the safe one.
+def pick_popularity_weight(
+    vectors: Vectors, train: Sparse, validation: Validation, default: float
+) -> float:
+    """Return the weight that is best on validation, if it clearly beats the safe one.
 
-    The safe one is the usual one for a model that clearly beats popularity, and else the largest.
+    The safe one is the default for a model that clearly beats popularity, and else the largest.
     """
     results = {
-        w: validation(with_popularity(vectors, train, w)) for w in sorted({usual, *_WEIGHTS})
+        w: validation(with_popularity(vectors, train, w)) for w in sorted({default, *_WEIGHTS})
     }
-    most = _WEIGHTS[-1]
-    safe = usual if clearly_above(results[usual], results[most], errors=2) else most
+    largest = _WEIGHTS[-1]
+    safe = default if clearly_above(results[default], results[largest], errors=2) else largest
     best = max(results, key=lambda weight: results[weight].mean())
     return best if clearly_above(results[best], results[safe], errors=2) else safe

@@ -1,4 +1,4 @@
-"""Judging a model on the validation part."""
+"""Measuring a model on the validation part."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _MOST_DRAWS = 100_000_000
 
 
 class Validation:
-    """Sampled NDCG, which has about ten times the hits of the full one, and so less noise."""
+    """This measures sampled NDCG: it has far more hits than the full one, and so less noise."""
 
     def __init__(self, train: Sparse, valid: Sparse, settings: EvaluationSettings) -> None:
         size, rng = min(settings.sampled_items, valid.shape[1]), stream(0, "valid sample")
@@ -27,5 +27,5 @@ class Validation:
         self.blocks = list(sampled_blocks(self.valid, union(train, valid), size, rng))
 
     def __call__(self, vectors: Vectors) -> Floats:
-        """One value per user, against the same drawn items on every call."""
+        """Return one value for each user. Every call ranks against the same drawn items."""
         return accuracy_among(vectors, self.valid, self.blocks, self.n).ndcg
