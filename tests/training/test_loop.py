@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from samples import planted, settings_with, sparse
 from stepout.data.network import Network
 from stepout.errors import DivergedError
+from stepout.models.joint import Joint
 from stepout.models.primitives import Backend
 from stepout.training.loop import Job, fit, refit
 from stepout.training.objectives import plain
@@ -38,14 +41,41 @@ def test_divergence_is_a_named_error_that_suggests_a_lower_rate(rate):
         fit(*prepared(f"model.rate={rate}"))
 
 
-def test_a_temperature_is_picked_on_validation_unless_it_is_given():
-    best, fits = fit_and_pick(*prepared("model=joint", "train.max_epochs=4"))
+def test_the_temperature_that_is_recorded_is_the_one_that_was_trained():
+    job, validation = prepared("model=joint", "model.popularity=0", "train.max_epochs=4")
+    best, fits = fit_and_pick(job, validation)
     assert len({found.picked["temperature"] for found in fits}) == len(fits) > 1
-    assert any(best is found for found in fits)
-    assert (
-        len(fit_and_pick(*prepared("model=joint", "model.temperature=1", "train.max_epochs=2"))[1])
-        == 1
-    )
+    assert np.array_equal(validation(best.vectors), best.user_ndcg)
+    assert np.array_equal(refit(job, best.epochs, best.picked).users, best.vectors.users)
+
+
+def searched(monkeypatch, user_ndcg):
+    """Search where each temperature has a known result, and return the winner and those tried."""
+
+    def known_fit(job, validation):
+        return SimpleNamespace(picked={}, user_ndcg=user_ndcg(job.model.temperature))
+
+    monkeypatch.setattr("stepout.training.picking.fit", known_fit)
+    best, fits = fit_and_pick(*prepared("model=joint"))
+    return best.picked["temperature"], [found.picked["temperature"] for found in fits]
+
+
+@pytest.mark.parametrize("peak", Joint.search_grids["temperature"])
+def test_the_best_temperature_wins_wherever_it_lies(peak, monkeypatch):
+    winner, tried = searched(monkeypatch, lambda value: np.full(50, 1 - abs(value - peak)))
+    assert winner == peak
+    assert len(tried) == len(set(tried)) < len(Joint.search_grids["temperature"])
+
+
+def test_a_temperature_that_is_ahead_only_by_luck_does_not_win(monkeypatch):
+    luck = np.resize([1.0, -0.99], 50)
+    assert searched(monkeypatch, lambda value: value * luck) == (0.26, [0.26, 0.33, 0.21])
+
+
+def test_a_given_temperature_is_trained_once():
+    best, fits = fit_and_pick(*prepared("model=joint", "model.temperature=1", "train.max_epochs=2"))
+    assert len(fits) == 1
+    assert "temperature" not in best.picked
 
 
 def test_a_model_leans_on_popularity_where_there_is_nothing_else():
