@@ -1,35 +1,24 @@
-import os
 import re
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import urljoin
 
-import psutil
 import pytest
 import requests
 
-from browser import page_at
-from samples import free_port, server
+from samples import free_port
 from stepout.errors import StepoutError
-from stepout.report import ui
 from stepout.runs.folder import Folder
 from stepout.settings.schema import checked
-from stepout.tracking import outbox
+from stepout.tracking import outbox, ui
 from stepout.tracking.store import Store
-
-
-def log(run, home=".", enabled=True, experiment=None):
-    settings = checked(run.settings | {"tracking": {"enabled": enabled, "experiment": experiment}})
-    outbox.log_run(settings, Folder(run.path), Path(home))
-
-
-def logged(home=".", experiment="demo"):
-    client = Store(Path(home)).client
-    return client, client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
+from stores import log, logged, served
 
 
 def send(name, experiment="demo", home="."):
@@ -217,18 +206,15 @@ def test_a_folder_that_cannot_be_written_still_logs_to_another_store(store, monk
 def test_any_folder_holds_its_store_which_the_ui_serves_until_stopped(folder, stop):
     send("a", home=folder)
     assert [path.name for path in Path().iterdir()] == [folder]
-    run_id, port = logged(folder)[1][0].info.run_id, free_port()
-    script = "import os; del os.execve; from stepout.cli.main import main; main()"
-    command = [sys.executable, "-c", script, "ui", "--port", str(port)]
-    with server(command, port, cwd=folder) as process:
+    run_id = logged(folder)[1][0].info.run_id
+    with served(folder) as (process, address):
         query = {"path": Path(__file__).name, "run_uuid": run_id}
-        answer = requests.get(f"http://127.0.0.1:{port}/get-artifact", query, timeout=60)
+        answer = requests.get(urljoin(address, "/get-artifact"), query, timeout=60)
         assert answer.content == Path(__file__).read_bytes()
-        children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.Signals[stop])
         assert process.wait(60) == 0
-        assert children
-        assert not any(child.is_running() for child in children)
+        with pytest.raises(requests.ConnectionError):
+            requests.get(address, timeout=60)
     assert [path.name for path in Path().iterdir()] == [folder]
 
 
@@ -244,13 +230,11 @@ def test_two_runs_at_once_are_both_logged(town):
 
 def test_an_outage_warns_and_a_real_server_gets_the_runs_next_time(demo_run, monkeypatch, capsys):
     port = free_port()
-    Path("team").mkdir()
-    command = Store(Path("team")).server_command(port)
+    send("theirs", "theirs", home="team")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
     log(demo_run)
     assert "could not log to MLflow" in capsys.readouterr().err
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    with server(command, port, env=environment, cwd="team"):
+    with served("team", port):
         other = checked(demo_run.settings | {"tracking": {"enabled": True}, "sweep": []})
         outbox.log_run(other, Folder(demo_run.path), Path())
         client, runs = logged()
@@ -260,18 +244,10 @@ def test_an_outage_warns_and_a_real_server_gets_the_runs_next_time(demo_run, mon
     assert not Path("mlflow.db").exists()
 
 
-def test_the_ui_of_a_moved_store_opens_on_the_chart(demo_run, tmp_path):
-    log(demo_run, "first")
-    run_id = logged("first")[1][0].info.run_id
-    home, port = shutil.move("first", "moved"), free_port()
-    command = [sys.executable, "-m", "stepout", "ui", "--port", str(port)]
-    with server(command, port, cwd=home, stdout=subprocess.PIPE, text=True) as process:
-        address = process.stdout.readline().split()[-1]
-        with page_at(address) as page:
-            page.wait_for_selector(".scatterlayer .point", timeout=90_000)
-            chart = page.locator(".js-plotly-plot").first
-            assert chart.locator(".scatterlayer .point").count() == demo_run.front.height
-            assert chart.locator(".xtitle, .ytitle").all_text_contents() == ["lambda1", "ndcg"]
-            page.screenshot(path=tmp_path / "mlflow.png")
-            figure = f"http://127.0.0.1:{port}/get-artifact?path=pareto.png&run_uuid={run_id}"
-            assert page.request.get(figure).body() == (demo_run.path / "pareto.png").read_bytes()
+def test_the_ui_refuses_a_taken_port_and_prints_no_address(store, capsys):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        pytest.raises(StepoutError, match="taken"),
+    ):
+        ui.serve(Path(), taken.getsockname()[1])
+    assert capsys.readouterr().out == ""

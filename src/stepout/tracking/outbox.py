@@ -18,7 +18,10 @@ from stepout.tracking.sweep import sweep_record
 
 
 def log_run(settings: Settings, folder: Folder, home: Path, experiment: str | None = None) -> None:
-    """The experiment is that of `tracking.experiment`, else this one, else the data set's name."""
+    """Log a run folder's points, unless tracking is off.
+
+    The experiment's name is `tracking.experiment`, or else `experiment`, or else the data set's.
+    """
     if settings.tracking.enabled:
         name = settings.tracking.experiment or experiment or settings.dataset.name
         send(
@@ -29,7 +32,7 @@ def log_run(settings: Settings, folder: Folder, home: Path, experiment: str | No
 
 
 def send(sweep: dict[str, Any], files: list[Path], home: Path) -> None:
-    """Log the sweep and those that wait. Whatever ails the store, this only warns."""
+    """Log the sweep and any that wait in the outbox. A failure is only a warning."""
     store = Store(home)
     # One outbox for each store, so that a team's runs never land in a local one.
     outbox = home / ".mlflow-outbox" / digests.of_values(store.remote)
@@ -52,16 +55,18 @@ def send(sweep: dict[str, Any], files: list[Path], home: Path) -> None:
 
 
 def _send_through(outbox: Path, store: Store, sweep: dict[str, Any], files: list[Path]) -> None:
-    parcel, receipt = outbox / digests.of_values(sweep), outbox / "receipt.json"
-    # Importing MLflow, only to learn that nothing is new, takes longer than an idle run.
-    state = store.state()
-    if state and receipt.exists() and read_json(receipt) == [parcel.name, state]:
+    """Put the sweep in the outbox, unless it was the last one logged, and then log the outbox."""
+    entry, last_logged = outbox / digests.of_values(sweep), outbox / "last-logged.json"
+    # Opening the store only to learn that nothing is new takes 1.8 s, mostly to import MLflow.
+    # Without that, repeating a finished run of the demo takes 0.6 s in all.
+    stamps = store.file_stamps()
+    if stamps and last_logged.exists() and read_json(last_logged) == [entry.name, stamps]:
         return
-    receipt.unlink(missing_ok=True)
+    last_logged.unlink(missing_ok=True)
     for file in files:
-        copy(file, parcel / "files" / file.name)
-    write_json(parcel / "sweep.json", sweep)
-    store.reach()
+        copy(file, entry / "files" / file.name)
+    write_json(entry / "sweep.json", sweep)
+    store.check_usable()
     logged, refused = 0, []
     for record in sorted(outbox.glob("*/sweep.json"), key=lambda path: path.stat().st_mtime):
         waiting = read_json(record)
@@ -71,18 +76,19 @@ def _send_through(outbox: Path, store: Store, sweep: dict[str, Any], files: list
             refused.append((record.parent, waiting, error))
         else:
             shutil.rmtree(record.parent)
+    is_logged = not entry.exists()
     for folder, waiting, refusal in refused:
-        if not parcel.exists() and _fingerprints(waiting) <= _fingerprints(sweep):
+        if is_logged and _fingerprints(waiting) <= _fingerprints(sweep):
             shutil.rmtree(folder)  # its runs have just been logged under another name
         else:
             say(
                 f"Warning: could not log to MLflow's experiment {waiting['experiment']!r}. "
                 f"{_cause(refusal)} The runs wait in {folder}: delete it to give them up."
             )
-    if logged or not parcel.exists():
+    if logged or is_logged:
         say(f"Logged {logged} new run(s) to MLflow.")
     if not refused:
-        write_json(receipt, [parcel.name, store.state()])
+        write_json(last_logged, [entry.name, store.file_stamps()])
 
 
 def _is_writable(folder: Path) -> bool:

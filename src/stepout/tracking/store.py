@@ -1,6 +1,5 @@
-"""The one module that speaks to MLflow."""
+"""Opening an MLflow store, and logging sweeps to it."""
 
-import json
 import logging
 import os
 import re
@@ -15,9 +14,12 @@ from urllib.parse import quote
 
 from stepout.atomic import replacing
 from stepout.errors import StepoutError
+from stepout.tracking.chart import VIEW_TAG, Chart, sweep_filter, sweep_in
+from stepout.tracking.standing import standings
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Run
 
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -26,14 +28,13 @@ _ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
-_CHART = "runs?viewStateShareKey=pareto&compareRunsMode=CHART&workflowType=machine_learning"
-_LOGGED = "stepout.logged"
+_LOGGED_AT_TAG = "stepout.logged"
 _ARTIFACTS = "mlflow-artifacts:/"
 
 
 @dataclass(frozen=True)
 class Store:
-    """MLFLOW_TRACKING_URI if that is set, and otherwise mlflow.db and mlartifacts/ in `home`."""
+    """The store that MLFLOW_TRACKING_URI names, or else mlflow.db and mlartifacts/ in `home`."""
 
     home: Path
 
@@ -53,8 +54,8 @@ class Store:
     def artifacts(self) -> Path:
         return self.home.absolute() / "mlartifacts"
 
-    def state(self) -> list[int]:
-        """It changes whenever a local store does. A server's is not known, and empty."""
+    def file_stamps(self) -> list[int]:
+        """Return the sizes and times of a local store's files. A remote store has none."""
         files = [] if self.remote else sorted(self.home.glob(f"{self.database.name}*"))
         return [value for file in files for value in (file.stat().st_size, file.stat().st_mtime_ns)]
 
@@ -72,7 +73,7 @@ class Store:
             self._require_current_schema()
         return MlflowClient(self.uri)
 
-    def reach(self) -> None:
+    def check_usable(self) -> None:
         """Raise if the store as a whole cannot be used."""
         self.client.search_experiments(max_results=1)
 
@@ -80,17 +81,13 @@ class Store:
         """Log the sweep's runs that are not there yet, each with the files, and count them.
 
         `sweep` has `experiment`, `id` and `runs`, which have `name`, `params`, `tags`, `metrics`
-        and `curves`. The Pareto chart then shows this sweep, unless its `chart` is false. A run
-        that the user deleted counts as there.
+        and `curves`, and may have `standing`: the tags that a later front may change. The Pareto
+        chart then shows this sweep, unless its `chart` is false. A run that the user deleted
+        counts as there.
         """
-        from mlflow.entities import ViewType
-
         experiment = self._experiment(sweep["experiment"])
-        if sweep.get("chart", True):
-            self._point_chart_at(experiment, sweep["id"])
-        there = self.client.search_runs([experiment], _filter(sweep["id"]), ViewType.ALL, 10_000)
         new = {run["tags"]["fingerprint"]: run for run in sweep["runs"]}
-        for run in there:
+        for run in self._runs(experiment, sweep["id"]):
             fingerprint = run.data.tags.get("fingerprint")
             if run.info.status == "FINISHED":
                 new.pop(fingerprint, None)
@@ -98,28 +95,30 @@ class Store:
                 self.client.delete_run(run.info.run_id)
         for run in new.values():
             self._log_run(experiment, run, files)
+        if sweep.get("chart", True):
+            chart = self._chart(experiment, sweep["id"])
+            if all("standing" in run for run in sweep["runs"]):
+                self._update_standings(chart, sweep["runs"])
+            self._share(chart)
         return len(new)
 
-    def chart(self) -> str:
-        """The path, on the server, of the Pareto chart of the sweep that was logged last."""
+    def latest_chart(self) -> Chart | None:
+        """Return the Pareto chart of the sweep that was logged last, if there is one."""
         from mlflow import MlflowException
 
         try:
-            found = self.client.search_experiments(filter_string=f"tags.`{_LOGGED}` LIKE '%'")
+            found = self.client.search_experiments(
+                filter_string=f"tags.`{_LOGGED_AT_TAG}` LIKE '%'"
+            )
         except MlflowException as error:
             raise StepoutError(f"Could not reach MLflow: {error.message[:200]}") from error
-        latest = max(found, key=lambda experiment: float(experiment.tags[_LOGGED]), default=None)
-        return _chart_path(latest.experiment_id) if latest else "/"
-
-    def server_command(self, port: int) -> list[str]:
-        return [
-            *(sys.executable, "-m", "mlflow", "server", "--backend-store-uri", self.uri),
-            *("--artifacts-destination", self.artifacts.as_uri()),
-            *("--host", "127.0.0.1", "--port", str(port), "--workers", "1"),
-        ]
+        latest = max(found, key=lambda each: float(each.tags[_LOGGED_AT_TAG]), default=None)
+        if latest is None or (sweep := sweep_in(latest.tags.get(VIEW_TAG, ""))) is None:
+            return None
+        return self._chart(latest.experiment_id, sweep)
 
     def _create(self) -> None:
-        """A half-made store would later be taken for that of an older MLflow."""
+        """Create the database atomically, for a half-made one would look like an older MLflow's."""
         from mlflow.store.db import utils
 
         with replacing(self.database) as scratch:
@@ -130,7 +129,7 @@ class Store:
                 engine.dispose()
 
     def _require_current_schema(self) -> None:
-        """On opening a database that lacks one of its tables, MLflow migrates it without asking."""
+        """Refuse a database of another schema, which MLflow would migrate without asking."""
         from mlflow import __version__
         from mlflow.store.db import utils
         from sqlalchemy import inspect
@@ -159,6 +158,7 @@ class Store:
         )
 
     def _experiment(self, name: str) -> str:
+        """Return the id of the experiment, which is created if it does not exist."""
         found = self.client.get_experiment_by_name(name)
         if found is None:
             # Unlike MLflow's default, this location is not an absolute path, so the store can move.
@@ -172,15 +172,44 @@ class Store:
             )
         return str(found.experiment_id)
 
-    def _point_chart_at(self, experiment: str, sweep: str) -> None:
+    def _runs(self, experiment: str, sweep: str) -> list["Run"]:
+        """Return the sweep's runs, including those that were deleted or cut off."""
+        from mlflow.entities import ViewType
+
+        return self.client.search_runs([experiment], sweep_filter(sweep), ViewType.ALL, 10_000)
+
+    def _chart(self, experiment: str, sweep: str) -> Chart:
+        # Another system's candidates may come without a test part.
+        tested = self.client.search_runs(
+            [experiment], f"{sweep_filter(sweep)} and metrics.ndcg >= 0", max_results=1
+        )
+        return Chart(experiment, sweep, "ndcg" if tested else "valid_ndcg")
+
+    def _update_standings(self, chart: Chart, latest_runs: list[dict[str, Any]]) -> None:
+        from mlflow.entities import RunTag
+
+        logged = [
+            run
+            for run in self._runs(chart.experiment_id, chart.sweep)
+            if (run.info.status, run.info.lifecycle_stage) == ("FINISHED", "active")
+            and "fingerprint" in run.data.tags
+        ]
+        latest = {run["tags"]["fingerprint"]: run["standing"] for run in latest_runs}
+        wanted = standings(logged, latest, chart.accuracy)
+        for run in logged:
+            if changed := wanted[run.info.run_id].items() - run.data.tags.items():
+                self.client.log_batch(run.info.run_id, tags=[RunTag(*tag) for tag in changed])
+
+    def _share(self, chart: Chart) -> None:
+        """Save the chart as a view of its experiment, whose description links to it."""
+        experiment = chart.experiment_id
         tags = {
-            "mlflow.sharedViewState.pareto": json.dumps(_view(sweep)),
+            VIEW_TAG: chart.shared_view(),
             "mlflow.experimentKind": "custom_model_development",
-            _LOGGED: str(time.time()),
+            _LOGGED_AT_TAG: str(time.time()),
         }
         if "mlflow.note.content" not in self.client.get_experiment(experiment).tags:
-            link = _chart_path(experiment).removeprefix("/")
-            tags["mlflow.note.content"] = f"[The Pareto chart of the latest sweep]({link})"
+            tags["mlflow.note.content"] = chart.description()
         for key, value in tags.items():
             self.client.set_experiment_tag(experiment, key, value)
 
@@ -206,33 +235,3 @@ class Store:
 
 def _sqlite(database: Path) -> str:
     return f"sqlite:///{quote(database.as_posix(), safe='/:')}"
-
-
-def _filter(sweep: str) -> str:
-    return f"tags.sweep = '{sweep}'"
-
-
-def _chart_path(experiment: str) -> str:
-    return f"/#/experiments/{experiment}/{_CHART}"
-
-
-def _view(sweep: str) -> dict[str, Any]:
-    """The UI's own record of a view, which a test checks in a browser."""
-    charts = [
-        {
-            "uuid": metric,
-            "type": "SCATTER",
-            "metricSectionId": "front",
-            "xaxis": {"key": "lambda1", "type": "METRIC"},
-            "yaxis": {"key": metric, "type": "METRIC"},
-        }
-        for metric in ("ndcg", "hr")
-    ]
-    return {
-        "searchFilter": _filter(sweep),
-        "compareRunCharts": charts,
-        "compareRunSections": [
-            {"uuid": "front", "name": "Pareto front", "display": True, "columns": 2}
-        ],
-        "runsHiddenMode": "SHOW_ALL",
-    }

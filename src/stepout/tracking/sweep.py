@@ -9,23 +9,25 @@ from typing import Any
 
 from stepout import __version__, digests
 from stepout.atomic import read_json
+from stepout.report import front
 from stepout.runs.folder import Folder
 from stepout.settings.compose import flattened
-from stepout.settings.points import Point, all_points, trained_points
+from stepout.settings.points import Point, all_points, model_of, trained_points
 from stepout.settings.schema import Settings
 
-_SHAPING = ("split", "features", "model", "objective", "rerank", "train", "evaluation")
+_SETTINGS_OF_EVERY_POINT = ("dataset", "split", "evaluation")
+_SETTINGS_OF_TRAINING = ("features", "train")
+_SETTINGS_OF_A_SWEEP = (
+    *_SETTINGS_OF_EVERY_POINT,
+    *_SETTINGS_OF_TRAINING,
+    *("model", "objective", "rerank"),
+)
 
 
 def sweep_record(settings: Settings, folder: Folder) -> dict[str, Any]:
-    """Points share a sweep if they differ in α or seed alone."""
+    """Return the sweep as `Store.log` takes it. Its id is the same for any α and seed."""
     data = read_json(folder.split_facts)["fingerprint"]
-    params = flattened(settings.some_values("dataset", *_SHAPING))
-    params = {
-        key: value
-        for key, value in params.items()
-        if value is not None and not isinstance(value, list) and key not in settings.paths()
-    }
+    params = _params(settings, settings.some_values(*_SETTINGS_OF_A_SWEEP))
     trainings = (read_json(folder.training(point.name)) for point in trained_points(settings))
     params["device"] = " and ".join(sorted({found["device"] for found in trainings})) or "none"
     code = digests.of_code("kernels", "models", "training")
@@ -45,13 +47,16 @@ def sweep_record(settings: Settings, folder: Folder) -> dict[str, Any]:
     }
     if commit := _commit():
         tags["mlflow.source.git.commit"] = commit
-    runs = [_run(point, folder, params, tags) for point in all_points(settings)]
+    standings = _standings(folder)
+    runs = [
+        _run(point, settings, folder, tags) | {"standing": standings[point.name]}
+        for point in all_points(settings)
+    ]
     return {"id": sweep, "runs": runs}
 
 
-def _run(
-    point: Point, folder: Folder, params: dict[str, Any], tags: dict[str, str]
-) -> dict[str, Any]:
+def _run(point: Point, settings: Settings, folder: Folder, tags: dict[str, str]) -> dict[str, Any]:
+    params = _params(settings, _applied_settings(point, settings))
     identity = {
         key: getattr(point, key)
         for key in ("model", "objective", "alpha", "rerank", "step", "seed")
@@ -59,17 +64,54 @@ def _run(
     metrics, curves = _present(read_json(folder.metrics(point.name))), {}
     if point.beneath.is_trained:
         training = read_json(folder.training(point.beneath.name))
-        params = params | {f"picked.{key}": value for key, value in training["picked"].items()}
+        params["device"] = training["device"]
+        params |= {f"picked.{key}": value for key, value in training["picked"].items()}
         curves["loss"] = dict(enumerate(training["loss"], 1))
         curves["valid_ndcg_sampled"] = training["valid_ndcg_sampled"]
     figures = {name: f"{value:.6g}" for name, value in metrics.items()}
+    fingerprint = digests.of_values(tags["sweep"], identity, figures)
     return {
         "name": point.name,
         "params": params | _present(identity),
-        "tags": tags | {"fingerprint": digests.of_values(tags["sweep"], identity, figures)},
+        "tags": tags | {"fingerprint": fingerprint, "group": point.group},
         "metrics": metrics,
         "curves": curves,
     }
+
+
+def _applied_settings(point: Point, settings: Settings) -> dict[str, Any]:
+    """Return the settings that shaped the point, with those of its own model under `model`."""
+    values = settings.some_values(*_SETTINGS_OF_EVERY_POINT)
+    if point.beneath.is_trained:
+        values |= settings.some_values(*_SETTINGS_OF_TRAINING)
+        values["model"] = model_of(point, settings).model_dump(mode="json")
+    if point.alpha is not None:
+        values |= settings.some_values("objective")
+    if point.rerank is not None:
+        values["rerank"] = settings.rerank.model_dump(mode="json", exclude={"model"})
+    return values
+
+
+def _params(settings: Settings, values: dict[str, Any]) -> dict[str, Any]:
+    """Flatten settings to dotted keys, leaving out unset values, lists and the user's paths."""
+    return {
+        key: value
+        for key, value in _present(flattened(values)).items()
+        if not isinstance(value, list) and key not in settings.paths()
+    }
+
+
+def _standings(folder: Folder) -> dict[str, dict[str, str]]:
+    """Return each point's `pareto`, `chosen` and `curve` in front.csv, by the point's name."""
+    rows = front.read(folder.front.read_bytes())
+    standings = {
+        name: {"pareto": str(pareto).lower(), "chosen": str(chosen).lower()}
+        for name, pareto, chosen in rows.select("point", "pareto", "chosen").iter_rows()
+    }
+    for title, curve in front.curves(rows).items():
+        for name in curve["point"]:
+            standings[name]["curve"] = title
+    return standings
 
 
 def _present(values: dict[str, Any]) -> dict[str, Any]:
@@ -77,7 +119,7 @@ def _present(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _commit() -> str | None:
-    """Of the checkout that this code runs from, or that pip installed it from."""
+    """Return the commit that this code runs from, or that pip installed it from."""
     checkout = Path(__file__).parents[3]
     if (checkout / ".git").exists() and shutil.which("git"):
         head = subprocess.run(["git", "rev-parse", "HEAD"], cwd=checkout, capture_output=True)
