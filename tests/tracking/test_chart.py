@@ -1,7 +1,7 @@
 """The Pareto chart in a browser, for it rests on no public interface of MLflow."""
 
-import json
 import shutil
+import tarfile
 from pathlib import Path
 from urllib.parse import urljoin
 
@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 from scipy.spatial.distance import pdist
 
 from browser import page_at
+from samples import ROOT
 from stepout.tracking import ui
-from stepout.tracking.chart import VIEW_TAG
 from stores import log, logged, served
 
 WIDTH, HEIGHT = 1280, 800
@@ -114,9 +114,9 @@ def test_on_a_teams_server_one_click_brings_the_chart_back(address, trained, mon
         chart_of(opened.value, trained)
 
 
-def test_a_store_whose_view_has_the_first_releases_form_opens_on_the_chart(home, trained):
-    client, runs = logged(shutil.copytree(home, "released"))
-    view = {"searchFilter": f"tags.sweep = '{runs[0].data.tags['sweep']}'"}
-    client.set_experiment_tag(runs[0].info.experiment_id, VIEW_TAG, json.dumps(view))
-    with served("released") as (_, address), page_at(address, WIDTH, HEIGHT) as page:
+def test_a_store_of_the_released_code_opens_on_the_chart():
+    with tarfile.open(ROOT / "tests/fixtures/f6d1e65.tar.xz") as archive:
+        archive.extractall(filter="data")
+    trained = pl.read_csv("run/front.csv").drop_nulls("objective")
+    with served(".") as (_, address), page_at(address, WIDTH, HEIGHT) as page:
         expect(chart_of(page, trained)).to_be_in_viewport(ratio=1)

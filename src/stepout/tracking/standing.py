@@ -59,10 +59,11 @@ def _unbeaten(logged: list["Run"], latest: set[str], accuracy: str) -> set[str]:
         ]
         for key, runs in groups.items()
     }
+    earlier = [mean for (is_latest, _), mean in means.items() if not is_latest]
     unbeaten = set()
-    for key, runs in groups.items():
-        others = [mean for other, mean in means.items() if not (key[0] and other[0])]
-        if undominated(np.array([means[key], *others]))[0]:
+    for (is_latest, group), runs in groups.items():
+        others = earlier if is_latest else list(means.values())
+        if undominated(np.array([means[is_latest, group], *others]))[0]:
             unbeaten |= {run.info.run_id for run in runs}
     return unbeaten
 
