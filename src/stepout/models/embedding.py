@@ -20,7 +20,7 @@ def parameter(seed: int, name: str, rows: int, columns: int, scale: float) -> nn
 
 
 class Layer(nn.Module):
-    """A linear layer computes W · (x₁, x₂, …), where W starts as the given blocks, one an input.
+    """A linear layer computes W · (x₁, x₂, …), where W starts as one given block per input.
 
     It learns its distance from there, scaled down, so that one rate suits it and the free vectors,
     and weight decay pulls it back to the start instead of to 0.

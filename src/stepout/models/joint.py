@@ -72,7 +72,10 @@ class Joint(Model):
         return self.backend.rows(u, users) / self.temperature, v
 
     def loss(self, batch: Batch) -> Tensor:
-        """The batch's x_scale interactions are masked out of the graph, as unseen ones will be."""
+        """Return the softmax loss of the batch's interactions, and of a like share of the links.
+
+        The batch's own interactions are masked out of the graph, as unseen ones will be.
+        """
         kept = batch.weights.new_ones(self.network.interactions.nnz + 1)
         kept.index_fill_(0, self.backend.tensor(batch.positions).long() + 1, 0)
         u, v = self._unit_vectors(kept.index_select(0, self.edge_positions))

@@ -83,7 +83,7 @@ class Backend:
 
 
 class Matrix:
-    """A constant sparse matrix. It and its transpose go to a device once, when first needed."""
+    """This is a constant sparse matrix. It and its transpose go to a device once, when needed."""
 
     def __init__(self, csr: Sparse, backend: Backend, keep_transpose: bool = False) -> None:
         """Wrap a CSR matrix. `keep_transpose` speeds up the gradient of one that is used often."""
