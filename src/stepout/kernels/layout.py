@@ -44,6 +44,8 @@ def reusing_buffers(pool: BufferPool) -> Iterator[None]:
     """Take large arrays from `pool`, and put them back there once nothing refers to them.
 
     The allocator would hand them back to the system, which clears each page again on its next use.
+    Without the pool, an epoch of the joint model at ten times Yelp's size takes 1.2 to 1.5 times
+    as long on two cores. At Yelp's size it makes no difference.
     """
     token = _pool.set(pool)
     try:

@@ -76,10 +76,8 @@ def _sparse_transposed_matmul(
             if count < _ENTRIES_AT_ONCE and row < len(indptr) - 2:
                 continue
             for j in range(count):
-                k, upcoming = (
-                    entries[j],
-                    indices[entries[np.uint64(min(j + _PREFETCH_DISTANCE, count - 1))]],
-                )
+                k = entries[j]
+                upcoming = indices[entries[np.uint64(min(j + _PREFETCH_DISTANCE, count - 1))]]
                 for at in range(0, out.shape[1], LANES):
                     prefetch(out, upcoming, at)
                     sums = load(out, indices[k], at)
@@ -153,15 +151,8 @@ def unit_rows(x: Floats, grad: Floats | None = None) -> Floats:
 def sparse_matmul(matrix: Sparse, x: Floats, base: Floats | None = None) -> Floats:
     """Return A·x, plus `base` if there is one. A is m × n, x is n × d, and `base` is m × d."""
     out, x = aligned_empty(matrix.shape[0], x.shape[1]), contiguous(x, matrix.shape[1])
-    _sparse_matmul(
-        matrix.indptr,
-        matrix.indices,
-        matrix.data,
-        x,
-        optional_operand(out, base),
-        out,
-        get_num_threads(),
-    )
+    base = optional_operand(out, base)
+    _sparse_matmul(matrix.indptr, matrix.indices, matrix.data, x, base, out, get_num_threads())
     return out
 
 

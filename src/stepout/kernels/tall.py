@@ -1,4 +1,8 @@
-"""Operations on tall dense matrices. Unlike in BLAS, the order of a sum depends on shapes alone."""
+"""Products of dense matrices with many rows, whose sums have one order on any threads.
+
+torch's products repeat bit for bit only on one thread. With them, on two cores, an epoch on Yelp
+takes 1.6 times as long for PinSage, and 1.3 times for DiffNet with features.
+"""
 
 from typing import Any
 
@@ -83,6 +87,11 @@ def _stack(top: Floats, bottom: Floats, out: Floats) -> None:
 
 
 def stack(top: Floats, bottom: Floats) -> Floats:
+    """Return the rows of `top`, followed by those of `bottom`.
+
+    Unlike torch.cat, it copies on all threads and into pooled memory. With torch.cat, an epoch of
+    the joint model at ten times Yelp's size takes 1.2 times as long on two cores.
+    """
     out = aligned_empty(len(top) + len(bottom), top.shape[1])
     _stack(optional_operand(out[: len(top)], top), optional_operand(out[len(top) :], bottom), out)
     return out

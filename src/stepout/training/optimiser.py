@@ -1,4 +1,8 @@
-"""torch's fused AdamW. Its Optimizer class imports the compiler, which takes over a second."""
+"""A thin wrapper around torch's fused AdamW step.
+
+torch.optim.AdamW does the same sums, but its first use imports torch's compiler. That adds 0.8 s to
+each process, and so to each training under DVC, where DiffNet's 120 epochs on the demo take 1.2 s.
+"""
 
 import torch
 from torch import Tensor
@@ -16,6 +20,7 @@ class AdamW:
         self.steps = [p.new_zeros(()) for p in self.parameters]
 
     def step(self, loss: Tensor) -> None:
+        """Take the gradient of the loss, and update the parameters."""
         grads = [grad.contiguous() for grad in torch.autograd.grad(loss, self.parameters)]
         # It splits its work at whole cache lines, so each number is rounded alike.
         with torch.no_grad(), self.backend.threads(reproducible=True):
