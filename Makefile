@@ -23,7 +23,7 @@ paper: $(READY) .git  ## Every table and figure of the paper
 bench: $(READY)  ## Time and memory of every feature
 	$(BIN)/python benchmarks/bench.py $(PARTS)
 
-params: $(READY)  ## Compose params.yaml afresh from conf/
+params: $(READY)  ## Write params.yaml from conf/, and the DVC files from the steps
 	sh pipeline/run.sh params_file
 
 lint: $(READY)

@@ -1,551 +1,784 @@
-# Each stage lists the code that shapes its result, and a test checks the lists against the imports.
+# `make params` writes this file from src/stepout/steps/. Do not edit it.
 stages:
   check:
-    cmd: sh pipeline/run.sh check
+    cmd: sh pipeline/run.sh stage check
     always_changed: true
     outs:
-      - runs/${dataset.name}/inputs/dataset.json
-      - runs/${dataset.name}/inputs/features.json
-
+    - runs/${dataset.name}/inputs/dataset.json
+    - runs/${dataset.name}/inputs/features.json
+    - runs/${dataset.name}/inputs/model.json
+    - runs/${dataset.name}/inputs/rerank.model.json
+    - runs/${dataset.name}/inputs/rerank.json
   download:
-    cmd: sh pipeline/run.sh download
+    cmd: sh pipeline/run.sh stage download
     deps:
-      - pipeline/download.py
-      - src/stepout/steps/download.py
-      - src/stepout/data/download.py
-      - src/stepout/data/archives.py
-      - src/stepout/data/demo.py
-      - src/stepout/seeds.py
-      - runs/${dataset.name}/inputs/dataset.json
-    params: [dataset]
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/archives.py
+    - src/stepout/data/demo.py
+    - src/stepout/data/download.py
+    - src/stepout/data/limits.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/folder.py
+    - src/stepout/seeds.py
+    - src/stepout/settings/__init__.py
+    - src/stepout/settings/extensions.py
+    - src/stepout/settings/points.py
+    - src/stepout/settings/schema.py
+    - src/stepout/source_code.py
+    - src/stepout/steps/__init__.py
+    - src/stepout/steps/download.py
+    - runs/${dataset.name}/inputs/dataset.json
+    params:
+    - dataset
     outs:
-      - runs/${dataset.name}/raw
-      - runs/${dataset.name}/timings/download.json
-
+    - runs/${dataset.name}/raw
+    - runs/${dataset.name}/timings/download.json
   clean:
-    cmd: sh pipeline/run.sh clean
+    cmd: sh pipeline/run.sh stage clean
     deps:
-      - pipeline/clean.py
-      - src/stepout/steps/clean.py
-      - src/stepout/steps/store.py
-      - src/stepout/data/network.py
-      - src/stepout/data/sources
-      - src/stepout/data/tables
-      - src/stepout/data/raw.py
-      - src/stepout/data/archives.py
-      - src/stepout/data/feedback.py
-      - src/stepout/data/clean.py
-      - src/stepout/data/likes.py
-      - src/stepout/data/known.py
-      - src/stepout/data/matching.py
-      - src/stepout/data/vocabulary.py
-      - src/stepout/data/texts.py
-      - src/stepout/ranking/lists.py
-      - runs/${dataset.name}/inputs/dataset.json
-      - runs/${dataset.name}/raw
-    params: [dataset]
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/archives.py
+    - src/stepout/data/clean.py
+    - src/stepout/data/decoding.py
+    - src/stepout/data/feedback.py
+    - src/stepout/data/known.py
+    - src/stepout/data/likes.py
+    - src/stepout/data/limits.py
+    - src/stepout/data/matching.py
+    - src/stepout/data/network.py
+    - src/stepout/data/raw.py
+    - src/stepout/data/sources
+    - src/stepout/data/tables
+    - src/stepout/data/texts.py
+    - src/stepout/data/vocabulary.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/graph/__init__.py
+    - src/stepout/graph/base.py
+    - src/stepout/models/__init__.py
+    - src/stepout/models/vectors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/lists.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/store.py
+    - src/stepout/settings/__init__.py
+    - src/stepout/settings/extensions.py
+    - src/stepout/settings/points.py
+    - src/stepout/settings/schema.py
+    - src/stepout/source_code.py
+    - src/stepout/steps/__init__.py
+    - src/stepout/steps/clean.py
+    - runs/${dataset.name}/inputs/dataset.json
+    - runs/${dataset.name}/raw
+    params:
+    - dataset
     outs:
-      - runs/${dataset.name}/clean/users.parquet
-      - runs/${dataset.name}/clean/items.parquet
-      - runs/${dataset.name}/clean/interactions.parquet
-      - runs/${dataset.name}/clean/history.parquet
-      - runs/${dataset.name}/clean/texts.parquet
-      - runs/${dataset.name}/clean/links.npz
-      - runs/${dataset.name}/clean/dislikes.npz
-      - runs/${dataset.name}/clean/excluded.parquet
-      - runs/${dataset.name}/clean/candidates.npz
-      - runs/${dataset.name}/clean/facts.json
-      - runs/${dataset.name}/timings/clean.json
-
+    - runs/${dataset.name}/clean/users.parquet
+    - runs/${dataset.name}/clean/items.parquet
+    - runs/${dataset.name}/clean/interactions.parquet
+    - runs/${dataset.name}/clean/history.parquet
+    - runs/${dataset.name}/clean/texts.parquet
+    - runs/${dataset.name}/clean/links.npz
+    - runs/${dataset.name}/clean/dislikes.npz
+    - runs/${dataset.name}/clean/excluded.parquet
+    - runs/${dataset.name}/clean/candidates.npz
+    - runs/${dataset.name}/clean/facts.json
+    - runs/${dataset.name}/timings/clean.json
   split:
-    cmd: sh pipeline/run.sh split
+    cmd: sh pipeline/run.sh stage split
     deps:
-      - pipeline/split.py
-      - src/stepout/steps/split.py
-      - src/stepout/steps/store.py
-      - src/stepout/data/network.py
-      - src/stepout/steps/catalogue.py
-      - src/stepout/data/vocabulary.py
-      - src/stepout/data/split.py
-      - src/stepout/data/known.py
-      - src/stepout/seeds.py
-      - runs/${dataset.name}/clean/history.parquet
-      - runs/${dataset.name}/clean/candidates.npz
-      - runs/${dataset.name}/clean/links.npz
-      - runs/${dataset.name}/clean/facts.json
-    params: [split]
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/known.py
+    - src/stepout/data/network.py
+    - src/stepout/data/split.py
+    - src/stepout/data/vocabulary.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/graph/__init__.py
+    - src/stepout/graph/base.py
+    - src/stepout/models/__init__.py
+    - src/stepout/models/vectors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/lists.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/catalogue.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/store.py
+    - src/stepout/seeds.py
+    - src/stepout/settings/__init__.py
+    - src/stepout/settings/extensions.py
+    - src/stepout/settings/points.py
+    - src/stepout/settings/schema.py
+    - src/stepout/source_code.py
+    - src/stepout/steps/__init__.py
+    - src/stepout/steps/split.py
+    - runs/${dataset.name}/clean/history.parquet
+    - runs/${dataset.name}/clean/links.npz
+    - runs/${dataset.name}/clean/candidates.npz
+    - runs/${dataset.name}/clean/facts.json
+    params:
+    - split
     outs:
-      - runs/${dataset.name}/split/train.npz
-      - runs/${dataset.name}/split/valid.npz
-      - runs/${dataset.name}/split/test.npz
-      - runs/${dataset.name}/split/train_dislikes.npz
-      - runs/${dataset.name}/split/valid_dislikes.npz
-      - runs/${dataset.name}/split/known.npz
-      - runs/${dataset.name}/split/facts.json
-      - runs/${dataset.name}/timings/split.json
-
-  word2vec:
-    cmd: sh pipeline/run.sh word2vec
-    deps:
-      - pipeline/word2vec.py
-      - src/stepout/steps/word2vec.py
-      - src/stepout/data/word2vec.py
-      - src/stepout/data/texts.py
-      - src/stepout/data/feature_files.py
-      - src/stepout/steps/store.py
-      - src/stepout/data/network.py
-      - src/stepout/data/known.py
-      - src/stepout/steps/known.py
-      - src/stepout/steps/catalogue.py
-      - src/stepout/data/vocabulary.py
-      - src/stepout/seeds.py
-      - runs/${dataset.name}/inputs/features.json
-      - runs/${dataset.name}/clean/users.parquet
-      - runs/${dataset.name}/clean/items.parquet
-      - runs/${dataset.name}/clean/texts.parquet
-      - runs/${dataset.name}/split/train.npz
-      - runs/${dataset.name}/split/known.npz
-    params: [features]
-    outs:
-      - runs/${dataset.name}/features.npz
-      - runs/${dataset.name}/words.parquet
-      - runs/${dataset.name}/timings/word2vec.json
-
+    - runs/${dataset.name}/split/train.npz
+    - runs/${dataset.name}/split/valid.npz
+    - runs/${dataset.name}/split/test.npz
+    - runs/${dataset.name}/split/train_dislikes.npz
+    - runs/${dataset.name}/split/valid_dislikes.npz
+    - runs/${dataset.name}/split/known.npz
+    - runs/${dataset.name}/split/facts.json
+    - runs/${dataset.name}/timings/split.json
   eigenvector:
-    cmd: sh pipeline/run.sh eigenvector
+    cmd: sh pipeline/run.sh stage eigenvector
     deps:
-      - pipeline/eigenvector.py
-      - src/stepout/steps/eigenvector.py
-      - src/stepout/steps/store.py
-      - src/stepout/data/network.py
-      - src/stepout/data/known.py
-      - src/stepout/steps/known.py
-      - src/stepout/graph/analysis.py
-      - src/stepout/graph/base.py
-      - src/stepout/graph/spectrum.py
-      - src/stepout/graph/communities.py
-      - runs/${dataset.name}/clean/links.npz
-      - runs/${dataset.name}/split/train.npz
-      - runs/${dataset.name}/split/known.npz
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/known.py
+    - src/stepout/data/network.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/graph/__init__.py
+    - src/stepout/graph/analysis.py
+    - src/stepout/graph/base.py
+    - src/stepout/graph/communities.py
+    - src/stepout/graph/spectrum.py
+    - src/stepout/models/__init__.py
+    - src/stepout/models/vectors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/lists.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/known.py
+    - src/stepout/runs/store.py
+    - src/stepout/settings/__init__.py
+    - src/stepout/settings/extensions.py
+    - src/stepout/settings/points.py
+    - src/stepout/settings/schema.py
+    - src/stepout/source_code.py
+    - src/stepout/steps/__init__.py
+    - src/stepout/steps/eigenvector.py
+    - runs/${dataset.name}/clean/links.npz
+    - runs/${dataset.name}/split/train.npz
+    - runs/${dataset.name}/split/known.npz
     outs:
-      - runs/${dataset.name}/graph/eigenvector.npz
-      - runs/${dataset.name}/graph/communities.npz
-      - runs/${dataset.name}/timings/eigenvector.json
-
+    - runs/${dataset.name}/graph/eigenvector.npz
+    - runs/${dataset.name}/graph/communities.npz
+    - runs/${dataset.name}/timings/eigenvector.json
+  word2vec:
+    cmd: sh pipeline/run.sh stage word2vec
+    deps:
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/feature_files.py
+    - src/stepout/data/known.py
+    - src/stepout/data/network.py
+    - src/stepout/data/texts.py
+    - src/stepout/data/vocabulary.py
+    - src/stepout/data/word2vec.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/graph/__init__.py
+    - src/stepout/graph/base.py
+    - src/stepout/models/__init__.py
+    - src/stepout/models/vectors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/lists.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/catalogue.py
+    - src/stepout/runs/features.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/known.py
+    - src/stepout/runs/store.py
+    - src/stepout/seeds.py
+    - src/stepout/settings/__init__.py
+    - src/stepout/settings/extensions.py
+    - src/stepout/settings/points.py
+    - src/stepout/settings/schema.py
+    - src/stepout/source_code.py
+    - src/stepout/steps/__init__.py
+    - src/stepout/steps/word2vec.py
+    - runs/${dataset.name}/inputs/features.json
+    - runs/${dataset.name}/clean/users.parquet
+    - runs/${dataset.name}/clean/items.parquet
+    - runs/${dataset.name}/clean/texts.parquet
+    - runs/${dataset.name}/split/train.npz
+    - runs/${dataset.name}/split/known.npz
+    params:
+    - features
+    outs:
+    - runs/${dataset.name}/features.npz
+    - runs/${dataset.name}/words.parquet
+    - runs/${dataset.name}/timings/word2vec.json
   train:
     foreach: ${derived.train}
     do:
-      cmd: sh pipeline/run.sh train ${item}
+      cmd: sh pipeline/run.sh stage train ${key}
       deps:
-        - pipeline/train.py
-        - src/stepout/steps/train.py
-        - src/stepout/steps/store.py
-        - src/stepout/data/network.py
-        - src/stepout/data/known.py
-        - src/stepout/steps/known.py
-        - src/stepout/points.py
-        - src/stepout/seeds.py
-        - src/stepout/kernels
-        - src/stepout/models
-        - src/stepout/training
-        - src/stepout/metrics/accuracy.py
-        - src/stepout/metrics/uncertainty.py
-        - runs/${dataset.name}/clean/links.npz
-        - runs/${dataset.name}/split/train.npz
-        - runs/${dataset.name}/split/known.npz
-        - runs/${dataset.name}/split/valid.npz
-        - runs/${dataset.name}/features.npz
-        - runs/${dataset.name}/graph/eigenvector.npz
-      params: [model, objective, train, seed, evaluation, device]
+      - src/stepout/__init__.py
+      - src/stepout/arrays.py
+      - src/stepout/atomic.py
+      - src/stepout/data/__init__.py
+      - src/stepout/data/known.py
+      - src/stepout/data/network.py
+      - src/stepout/digests.py
+      - src/stepout/errors.py
+      - src/stepout/graph/__init__.py
+      - src/stepout/graph/base.py
+      - src/stepout/kernels/__init__.py
+      - src/stepout/kernels/caching.py
+      - src/stepout/kernels/lanes.py
+      - src/stepout/kernels/layout.py
+      - src/stepout/kernels/products.py
+      - src/stepout/kernels/sampling.py
+      - src/stepout/kernels/selection.py
+      - src/stepout/kernels/tall.py
+      - src/stepout/machine.py
+      - src/stepout/metrics/__init__.py
+      - src/stepout/metrics/accuracy.py
+      - src/stepout/metrics/uncertainty.py
+      - src/stepout/models/__init__.py
+      - src/stepout/models/autograd.py
+      - src/stepout/models/base.py
+      - src/stepout/models/diffnet.py
+      - src/stepout/models/embedding.py
+      - src/stepout/models/joint.py
+      - src/stepout/models/pinsage.py
+      - src/stepout/models/primitives.py
+      - src/stepout/models/registry.py
+      - src/stepout/models/svdpp.py
+      - src/stepout/models/vectors.py
+      - src/stepout/paths.py
+      - src/stepout/progress.py
+      - src/stepout/ranking/__init__.py
+      - src/stepout/ranking/lists.py
+      - src/stepout/runs/__init__.py
+      - src/stepout/runs/folder.py
+      - src/stepout/runs/known.py
+      - src/stepout/runs/store.py
+      - src/stepout/seeds.py
+      - src/stepout/settings/__init__.py
+      - src/stepout/settings/extensions.py
+      - src/stepout/settings/points.py
+      - src/stepout/settings/schema.py
+      - src/stepout/source_code.py
+      - src/stepout/steps/__init__.py
+      - src/stepout/steps/train.py
+      - src/stepout/training
+      - runs/${dataset.name}/clean/links.npz
+      - runs/${dataset.name}/split/train.npz
+      - runs/${dataset.name}/split/valid.npz
+      - runs/${dataset.name}/split/known.npz
+      - runs/${dataset.name}/features.npz
+      - runs/${dataset.name}/graph/eigenvector.npz
+      - runs/${dataset.name}/${item.reads}
+      params:
+      - objective
+      - train
+      - seed
+      - evaluation.n
+      - evaluation.sampled_items
+      - device
+      - ${item.setting}
       outs:
-        - runs/${dataset.name}/models/${item}.npz
-        - runs/${dataset.name}/training/${item}.json
-        - runs/${dataset.name}/timings/train-${item}.json
-
-  # The model that is re-ranked, where it is not the one that is trained per α.
-  train_second:
-    foreach: ${derived.train_second}
-    do:
-      cmd: sh pipeline/run.sh train ${item}
-      deps:
-        - pipeline/train.py
-        - src/stepout/steps/train.py
-        - src/stepout/steps/store.py
-        - src/stepout/data/network.py
-        - src/stepout/data/known.py
-        - src/stepout/steps/known.py
-        - src/stepout/points.py
-        - src/stepout/seeds.py
-        - src/stepout/kernels
-        - src/stepout/models
-        - src/stepout/training
-        - src/stepout/metrics/accuracy.py
-        - src/stepout/metrics/uncertainty.py
-        - runs/${dataset.name}/clean/links.npz
-        - runs/${dataset.name}/split/train.npz
-        - runs/${dataset.name}/split/known.npz
-        - runs/${dataset.name}/split/valid.npz
-        - runs/${dataset.name}/features.npz
-        - runs/${dataset.name}/graph/eigenvector.npz
-      params: [rerank.model, derived.second_model, objective, train, seed, evaluation, device]
-      outs:
-        - runs/${dataset.name}/models/${item}.npz
-        - runs/${dataset.name}/training/${item}.json
-        - runs/${dataset.name}/timings/train-${item}.json
-
+      - runs/${dataset.name}/models/${key}.npz
+      - runs/${dataset.name}/training/${key}.json
+      - runs/${dataset.name}/timings/train-${key}.json
   rerank:
     foreach: ${derived.rerank}
     do:
-      cmd: sh pipeline/run.sh rerank ${item}
+      cmd: sh pipeline/run.sh stage rerank ${key}
       deps:
-        - pipeline/rerank.py
-        - src/stepout/steps/rerank.py
-        - src/stepout/steps/store.py
-        - src/stepout/data/network.py
-        - src/stepout/data/known.py
-        - src/stepout/steps/known.py
-        - src/stepout/steps/scoring.py
-        - src/stepout/points.py
-        - src/stepout/seeds.py
-        - src/stepout/kernels
-        - src/stepout/models/baselines.py
-        - src/stepout/models/vectors.py
-        - src/stepout/ranking
-        - src/stepout/graph/base.py
-        - src/stepout/graph/spectrum.py
-        - src/stepout/graph/reach.py
-        - src/stepout/metrics/accuracy.py
-        - runs/${dataset.name}/clean/links.npz
-        - runs/${dataset.name}/split/train.npz
-        - runs/${dataset.name}/split/known.npz
-        - runs/${dataset.name}/split/valid.npz
-        - runs/${dataset.name}/split/train_dislikes.npz
-        - runs/${dataset.name}/split/valid_dislikes.npz
-        - runs/${dataset.name}/graph/eigenvector.npz
-        - runs/${dataset.name}/graph/communities.npz
-        - runs/${dataset.name}/models/${item}.npz
-      params: [rerank, evaluation]
-      outs:
-        - runs/${dataset.name}/reranked/${item}.npz
-        - runs/${dataset.name}/timings/rerank-${item}.json
-
-  expand:
-    foreach: ${derived.expand}
-    do:
-      cmd: sh pipeline/run.sh expand ${item}
-      deps:
-        - pipeline/expand.py
-        - src/stepout/steps/expand.py
-        - src/stepout/steps/store.py
-        - src/stepout/data/network.py
-        - src/stepout/data/known.py
-        - src/stepout/steps/known.py
-        - src/stepout/steps/catalogue.py
-        - src/stepout/data/vocabulary.py
-        - src/stepout/steps/scoring.py
-        - src/stepout/points.py
-        - src/stepout/seeds.py
-        - src/stepout/kernels
-        - src/stepout/models/baselines.py
-        - src/stepout/models/vectors.py
-        - src/stepout/ranking
-        - src/stepout/graph/base.py
-        - src/stepout/graph/spectrum.py
-        - src/stepout/graph/reach.py
-        - src/stepout/metrics
-        - runs/${dataset.name}/clean/users.parquet
-        - runs/${dataset.name}/clean/items.parquet
-        - runs/${dataset.name}/clean/links.npz
-        - runs/${dataset.name}/split/train.npz
-        - runs/${dataset.name}/split/known.npz
-        - runs/${dataset.name}/split/valid.npz
-        - runs/${dataset.name}/split/train_dislikes.npz
-        - runs/${dataset.name}/split/valid_dislikes.npz
-        - runs/${dataset.name}/split/test.npz
-        - runs/${dataset.name}/graph/eigenvector.npz
-        - runs/${dataset.name}/graph/communities.npz
-        - runs/${dataset.name}/models/${item}.npz
-      params: [evaluation, split, seed]
-      outs:
-        - runs/${dataset.name}/lists/${item}.parquet
-        - runs/${dataset.name}/metrics/${item}.json
-        - runs/${dataset.name}/metrics/${item}.known.json
-        - runs/${dataset.name}/metrics/${item}.npz
-        - runs/${dataset.name}/timings/expand-${item}.json
-
-  expand_reranked:
-    foreach: ${derived.expand_reranked}
-    do:
-      cmd: sh pipeline/run.sh expand ${item}
-      deps:
-        - pipeline/expand.py
-        - src/stepout/steps/expand.py
-        - src/stepout/steps/store.py
-        - src/stepout/data/network.py
-        - src/stepout/data/known.py
-        - src/stepout/steps/known.py
-        - src/stepout/steps/catalogue.py
-        - src/stepout/data/vocabulary.py
-        - src/stepout/steps/scoring.py
-        - src/stepout/points.py
-        - src/stepout/seeds.py
-        - src/stepout/kernels
-        - src/stepout/models/baselines.py
-        - src/stepout/models/vectors.py
-        - src/stepout/ranking
-        - src/stepout/graph/base.py
-        - src/stepout/graph/spectrum.py
-        - src/stepout/graph/reach.py
-        - src/stepout/metrics
-        - runs/${dataset.name}/clean/users.parquet
-        - runs/${dataset.name}/clean/items.parquet
-        - runs/${dataset.name}/clean/links.npz
-        - runs/${dataset.name}/split/train.npz
-        - runs/${dataset.name}/split/known.npz
-        - runs/${dataset.name}/split/valid.npz
-        - runs/${dataset.name}/split/train_dislikes.npz
-        - runs/${dataset.name}/split/valid_dislikes.npz
-        - runs/${dataset.name}/split/test.npz
-        - runs/${dataset.name}/graph/eigenvector.npz
-        - runs/${dataset.name}/graph/communities.npz
-        - runs/${dataset.name}/reranked
-      params: [evaluation, split, seed]
-      outs:
-        - runs/${dataset.name}/lists/${item}.parquet
-        - runs/${dataset.name}/metrics/${item}.json
-        - runs/${dataset.name}/metrics/${item}.known.json
-        - runs/${dataset.name}/metrics/${item}.npz
-        - runs/${dataset.name}/timings/expand-${item}.json
-
-  expand_untrained:
-    foreach: ${derived.expand_untrained}
-    do:
-      cmd: sh pipeline/run.sh expand ${item}
-      deps:
-        - pipeline/expand.py
-        - src/stepout/steps/expand.py
-        - src/stepout/steps/store.py
-        - src/stepout/data/network.py
-        - src/stepout/data/known.py
-        - src/stepout/steps/known.py
-        - src/stepout/steps/catalogue.py
-        - src/stepout/data/vocabulary.py
-        - src/stepout/steps/scoring.py
-        - src/stepout/points.py
-        - src/stepout/seeds.py
-        - src/stepout/kernels
-        - src/stepout/models/baselines.py
-        - src/stepout/models/vectors.py
-        - src/stepout/ranking
-        - src/stepout/graph/base.py
-        - src/stepout/graph/spectrum.py
-        - src/stepout/graph/reach.py
-        - src/stepout/metrics
-        - runs/${dataset.name}/clean/users.parquet
-        - runs/${dataset.name}/clean/items.parquet
-        - runs/${dataset.name}/clean/links.npz
-        - runs/${dataset.name}/split/train.npz
-        - runs/${dataset.name}/split/known.npz
-        - runs/${dataset.name}/split/valid.npz
-        - runs/${dataset.name}/split/train_dislikes.npz
-        - runs/${dataset.name}/split/valid_dislikes.npz
-        - runs/${dataset.name}/split/test.npz
-        - runs/${dataset.name}/graph/eigenvector.npz
-        - runs/${dataset.name}/graph/communities.npz
-        - runs/${dataset.name}/clean/candidates.npz
-      params: [evaluation, split, seed]
-      outs:
-        - runs/${dataset.name}/lists/${item}.parquet
-        - runs/${dataset.name}/metrics/${item}.json
-        - runs/${dataset.name}/metrics/${item}.known.json
-        - runs/${dataset.name}/metrics/${item}.npz
-        - runs/${dataset.name}/timings/expand-${item}.json
-
-  # Points that left the sweep stay in these folders, and are never read.
-  pareto:
-    cmd: sh pipeline/run.sh pareto
-    deps:
-      - pipeline/pareto.py
-      - src/stepout/steps/pareto.py
-      - src/stepout/steps/export.py
-      - src/stepout/steps/store.py
+      - src/stepout/__init__.py
+      - src/stepout/arrays.py
+      - src/stepout/atomic.py
+      - src/stepout/data/__init__.py
+      - src/stepout/data/known.py
       - src/stepout/data/network.py
-      - src/stepout/points.py
-      - src/stepout/seeds.py
-      - src/stepout/metrics/uncertainty.py
-      - src/stepout/report/intervals.py
-      - src/stepout/report/front.py
-      - src/stepout/report/choice.py
-      - src/stepout/report/warnings.py
-      - src/stepout/report/closing.py
-      - src/stepout/report/figure.py
-      - src/stepout/report/labels.py
-      - runs/${dataset.name}/clean/facts.json
-      - runs/${dataset.name}/split/facts.json
-      - runs/${dataset.name}/graph/eigenvector.npz
-      - runs/${dataset.name}/training
-      - runs/${dataset.name}/metrics
-    params: [alpha, sweep, only, seed, repeats, dataset, rerank, evaluation, choose, derived.expand]
-    outs:
-      - runs/${dataset.name}/front.csv
-      - runs/${dataset.name}/summary.json
-      - runs/${dataset.name}/pareto.png
-      - runs/${dataset.name}/served/choice.json
-      - runs/${dataset.name}/served/serving.json
-      - runs/${dataset.name}/timings/pareto.json
-      - reports/${dataset.name}/front.csv:
-          cache: false
-      - reports/${dataset.name}/summary.json:
-          cache: false
-    metrics:
-      - reports/metrics.json:
-          cache: false
-    plots:
-      - reports/${dataset.name}/pareto.png:
-          cache: false
-      - reports/plots/front.csv:
-          cache: false
-          template: scatter
-          x: lambda1
-          y: ndcg
-      - reports/plots/training.csv:
-          cache: false
-          x: epoch
-          y: valid_ndcg_sampled
-
-  report:
-    cmd: sh pipeline/run.sh report
-    deps:
-      - pipeline/report.py
-      - src/stepout/steps/report.py
-      - src/stepout/steps/store.py
-      - src/stepout/data/network.py
-      - src/stepout/report/page.py
-      - src/stepout/report/template
-      - src/stepout/report/front.py
-      - src/stepout/report/closing.py
-      - src/stepout/points.py
-      - src/stepout/compose.py
-      - src/stepout/metrics/flow.py
+      - src/stepout/digests.py
+      - src/stepout/errors.py
+      - src/stepout/graph/__init__.py
       - src/stepout/graph/base.py
-      - runs/${dataset.name}/front.csv
-      - runs/${dataset.name}/summary.json
+      - src/stepout/graph/reach.py
+      - src/stepout/graph/spectrum.py
+      - src/stepout/kernels
+      - src/stepout/machine.py
+      - src/stepout/metrics/__init__.py
+      - src/stepout/metrics/accuracy.py
+      - src/stepout/models/__init__.py
+      - src/stepout/models/baselines.py
+      - src/stepout/models/vectors.py
+      - src/stepout/paths.py
+      - src/stepout/progress.py
+      - src/stepout/ranking
+      - src/stepout/runs/__init__.py
+      - src/stepout/runs/folder.py
+      - src/stepout/runs/known.py
+      - src/stepout/runs/scoring.py
+      - src/stepout/runs/store.py
+      - src/stepout/seeds.py
+      - src/stepout/settings/__init__.py
+      - src/stepout/settings/extensions.py
+      - src/stepout/settings/points.py
+      - src/stepout/settings/schema.py
+      - src/stepout/source_code.py
+      - src/stepout/steps/__init__.py
+      - src/stepout/steps/rerank.py
       - runs/${dataset.name}/clean/links.npz
       - runs/${dataset.name}/split/train.npz
       - runs/${dataset.name}/graph/eigenvector.npz
       - runs/${dataset.name}/graph/communities.npz
-      - runs/${dataset.name}/metrics
-    params: [alpha, sweep, only, seed, repeats, device, dataset, split, features, model, rerank, objective, train, evaluation, choose]
-    outs:
-      - runs/${dataset.name}/report.html
-      - runs/${dataset.name}/timings/report.json
-      - reports/${dataset.name}/report.html:
-          cache: false
-
-  refit:
-    cmd: sh pipeline/run.sh refit
-    deps:
-      - pipeline/refit.py
-      - src/stepout/steps/refit.py
-      - src/stepout/steps/train.py
-      - src/stepout/steps/word2vec.py
-      - src/stepout/data/word2vec.py
-      - src/stepout/data/texts.py
-      - src/stepout/data/feature_files.py
-      - src/stepout/steps/store.py
-      - src/stepout/data/network.py
-      - src/stepout/data/known.py
-      - src/stepout/steps/known.py
-      - src/stepout/steps/interactions.py
-      - src/stepout/steps/catalogue.py
-      - src/stepout/data/vocabulary.py
-      - src/stepout/points.py
-      - src/stepout/seeds.py
-      - src/stepout/kernels
-      - src/stepout/models
-      - src/stepout/training
-      - src/stepout/metrics/accuracy.py
-      - src/stepout/metrics/uncertainty.py
-      - src/stepout/graph/spectrum.py
-      - runs/${dataset.name}/served/choice.json
-      - runs/${dataset.name}/inputs/features.json
-      - runs/${dataset.name}/words.parquet
-      - runs/${dataset.name}/clean/users.parquet
-      - runs/${dataset.name}/clean/items.parquet
-      - runs/${dataset.name}/clean/texts.parquet
-      - runs/${dataset.name}/clean/links.npz
-      - runs/${dataset.name}/clean/dislikes.npz
-      - runs/${dataset.name}/split/train.npz
       - runs/${dataset.name}/split/valid.npz
-      - runs/${dataset.name}/split/test.npz
-    params: [model, rerank.model, derived.second_model, objective, train, seed, features, device]
-    outs:
-      - runs/${dataset.name}/served/model.npz
-      - runs/${dataset.name}/timings/refit.json
-
-  serve:
-    cmd: sh pipeline/run.sh serve
-    deps:
-      - pipeline/serve.py
-      - src/stepout/steps/serve.py
-      - src/stepout/steps/rerank.py
-      - src/stepout/steps/store.py
-      - src/stepout/data/network.py
+      - runs/${dataset.name}/split/train_dislikes.npz
+      - runs/${dataset.name}/split/valid_dislikes.npz
+      - runs/${dataset.name}/split/known.npz
+      - runs/${dataset.name}/inputs/rerank.json
+      - runs/${dataset.name}/${item.reads}
+      params:
+      - rerank
+      - evaluation.n
+      - device
+      outs:
+      - runs/${dataset.name}/reranked/${key}.npz
+      - runs/${dataset.name}/timings/rerank-${key}.json
+  expand:
+    foreach: ${derived.expand}
+    do:
+      cmd: sh pipeline/run.sh stage expand ${key}
+      deps:
+      - src/stepout/__init__.py
+      - src/stepout/arrays.py
+      - src/stepout/atomic.py
+      - src/stepout/data/__init__.py
       - src/stepout/data/known.py
-      - src/stepout/steps/known.py
-      - src/stepout/steps/interactions.py
-      - src/stepout/steps/catalogue.py
+      - src/stepout/data/network.py
       - src/stepout/data/vocabulary.py
-      - src/stepout/steps/scoring.py
-      - src/stepout/points.py
-      - src/stepout/seeds.py
-      - src/stepout/kernels
+      - src/stepout/digests.py
+      - src/stepout/errors.py
+      - src/stepout/graph/__init__.py
+      - src/stepout/graph/base.py
+      - src/stepout/graph/reach.py
+      - src/stepout/graph/spectrum.py
+      - src/stepout/kernels/__init__.py
+      - src/stepout/kernels/best.py
+      - src/stepout/kernels/caching.py
+      - src/stepout/kernels/lanes.py
+      - src/stepout/kernels/layout.py
+      - src/stepout/kernels/products.py
+      - src/stepout/kernels/sampling.py
+      - src/stepout/kernels/selection.py
+      - src/stepout/kernels/tall.py
+      - src/stepout/machine.py
+      - src/stepout/metrics/__init__.py
+      - src/stepout/metrics/accuracy.py
+      - src/stepout/metrics/dissemination.py
+      - src/stepout/metrics/exposure.py
+      - src/stepout/metrics/flow.py
+      - src/stepout/metrics/scorecard.py
+      - src/stepout/models/__init__.py
       - src/stepout/models/baselines.py
       - src/stepout/models/vectors.py
-      - src/stepout/ranking
-      - src/stepout/graph/analysis.py
-      - src/stepout/graph/base.py
-      - src/stepout/graph/communities.py
-      - src/stepout/graph/spectrum.py
-      - src/stepout/graph/reach.py
-      - src/stepout/metrics/accuracy.py
-      - src/stepout/report/spreadsheet.py
-      - runs/${dataset.name}/served/serving.json
-      - runs/${dataset.name}/served/model.npz
+      - src/stepout/paths.py
+      - src/stepout/progress.py
+      - src/stepout/ranking/__init__.py
+      - src/stepout/ranking/lists.py
+      - src/stepout/ranking/on_torch.py
+      - src/stepout/ranking/scores.py
+      - src/stepout/ranking/top_n.py
+      - src/stepout/runs/__init__.py
+      - src/stepout/runs/catalogue.py
+      - src/stepout/runs/folder.py
+      - src/stepout/runs/known.py
+      - src/stepout/runs/scoring.py
+      - src/stepout/runs/store.py
+      - src/stepout/seeds.py
+      - src/stepout/settings/__init__.py
+      - src/stepout/settings/extensions.py
+      - src/stepout/settings/points.py
+      - src/stepout/settings/schema.py
+      - src/stepout/source_code.py
+      - src/stepout/steps/__init__.py
+      - src/stepout/steps/expand.py
+      - runs/${dataset.name}/clean/links.npz
+      - runs/${dataset.name}/split/train.npz
+      - runs/${dataset.name}/graph/eigenvector.npz
+      - runs/${dataset.name}/graph/communities.npz
+      - runs/${dataset.name}/split/valid.npz
+      - runs/${dataset.name}/split/train_dislikes.npz
+      - runs/${dataset.name}/split/valid_dislikes.npz
       - runs/${dataset.name}/clean/users.parquet
       - runs/${dataset.name}/clean/items.parquet
-      - runs/${dataset.name}/clean/links.npz
-      - runs/${dataset.name}/clean/dislikes.npz
-      - runs/${dataset.name}/clean/excluded.parquet
-      - runs/${dataset.name}/split/train.npz
-      - runs/${dataset.name}/split/valid.npz
       - runs/${dataset.name}/split/test.npz
-    params: [rerank, evaluation]
-    outs:
-      - runs/${dataset.name}/served/barred.npz
-      - runs/${dataset.name}/recommendations.parquet
-      - runs/${dataset.name}/recommendations.csv
-      - runs/${dataset.name}/timings/serve.json
-
-  finish:
-    cmd: sh pipeline/run.sh finish
+      - runs/${dataset.name}/split/known.npz
+      - runs/${dataset.name}/${item.reads}
+      params:
+      - evaluation
+      - split.seed
+      - seed
+      - device
+      outs:
+      - runs/${dataset.name}/lists/${key}.parquet
+      - runs/${dataset.name}/metrics/${key}.json
+      - runs/${dataset.name}/metrics/${key}.known.json
+      - runs/${dataset.name}/metrics/${key}.npz
+      - runs/${dataset.name}/timings/expand-${key}.json
+  pareto:
+    cmd: sh pipeline/run.sh stage pareto
     deps:
-      - pipeline/finish.py
-      - src/stepout/__init__.py
-      - src/stepout/manifest.py
-      - src/stepout/steps/finish.py
-      - runs/${dataset.name}/timings
-    # It changes with any setting.
-    params: [derived.values_digest]
+    - pipeline/dvc_metrics.py
+    - pipeline/publishing.py
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/network.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/graph/__init__.py
+    - src/stepout/graph/base.py
+    - src/stepout/metrics/__init__.py
+    - src/stepout/metrics/uncertainty.py
+    - src/stepout/models/__init__.py
+    - src/stepout/models/vectors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/lists.py
+    - src/stepout/report/__init__.py
+    - src/stepout/report/choice.py
+    - src/stepout/report/closing.py
+    - src/stepout/report/figure.py
+    - src/stepout/report/front.py
+    - src/stepout/report/intervals.py
+    - src/stepout/report/labels.py
+    - src/stepout/report/warnings.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/store.py
+    - src/stepout/seeds.py
+    - src/stepout/settings/__init__.py
+    - src/stepout/settings/extensions.py
+    - src/stepout/settings/points.py
+    - src/stepout/settings/schema.py
+    - src/stepout/source_code.py
+    - src/stepout/steps/__init__.py
+    - src/stepout/steps/pareto.py
+    - runs/${dataset.name}/clean/facts.json
+    - runs/${dataset.name}/split/facts.json
+    - runs/${dataset.name}/graph/eigenvector.npz
+    - runs/${dataset.name}/training
+    - runs/${dataset.name}/metrics
+    params:
+    - alpha
+    - sweep
+    - only
+    - seed
+    - repeats
+    - dataset
+    - model.name
+    - objective
+    - rerank
+    - choose
+    - evaluation
     outs:
-      - runs/${dataset.name}/run.json
-      - runs/${dataset.name}/timings.csv
-      - reports/${dataset.name}/timings.csv:
-          cache: false
-
-  # A cached stage would log nothing, so this one always runs, and skips what is logged already.
+    - runs/${dataset.name}/front.csv
+    - runs/${dataset.name}/summary.json
+    - runs/${dataset.name}/pareto.png
+    - runs/${dataset.name}/served/choice.json
+    - runs/${dataset.name}/served/serving.json
+    - runs/${dataset.name}/timings/pareto.json
+    - reports/${dataset.name}/front.csv:
+        cache: false
+    - reports/${dataset.name}/summary.json:
+        cache: false
+    metrics:
+    - reports/metrics.json:
+        cache: false
+    plots:
+    - reports/${dataset.name}/pareto.png:
+        cache: false
+    - reports/plots/front.csv:
+        cache: false
+        template: scatter
+        x: lambda1
+        y: ndcg
+    - reports/plots/training.csv:
+        cache: false
+        x: epoch
+        y: valid_ndcg_sampled
+  report:
+    cmd: sh pipeline/run.sh stage report
+    deps:
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/network.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/graph/__init__.py
+    - src/stepout/graph/base.py
+    - src/stepout/metrics/__init__.py
+    - src/stepout/metrics/flow.py
+    - src/stepout/models/__init__.py
+    - src/stepout/models/vectors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/lists.py
+    - src/stepout/report/__init__.py
+    - src/stepout/report/closing.py
+    - src/stepout/report/front.py
+    - src/stepout/report/page.py
+    - src/stepout/report/template
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/store.py
+    - src/stepout/settings
+    - src/stepout/source_code.py
+    - src/stepout/steps/__init__.py
+    - src/stepout/steps/report.py
+    - runs/${dataset.name}/front.csv
+    - runs/${dataset.name}/summary.json
+    - runs/${dataset.name}/clean/links.npz
+    - runs/${dataset.name}/split/train.npz
+    - runs/${dataset.name}/graph/eigenvector.npz
+    - runs/${dataset.name}/graph/communities.npz
+    - runs/${dataset.name}/metrics
+    params:
+    - alpha
+    - sweep
+    - only
+    - seed
+    - repeats
+    - device
+    - dataset
+    - split
+    - features
+    - model
+    - rerank
+    - objective
+    - train
+    - evaluation
+    - choose
+    outs:
+    - runs/${dataset.name}/report.html
+    - runs/${dataset.name}/timings/report.json
+    - reports/${dataset.name}/report.html:
+        cache: false
+  refit:
+    cmd: sh pipeline/run.sh stage refit
+    deps:
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/feature_files.py
+    - src/stepout/data/known.py
+    - src/stepout/data/network.py
+    - src/stepout/data/texts.py
+    - src/stepout/data/vocabulary.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/graph/__init__.py
+    - src/stepout/graph/base.py
+    - src/stepout/graph/spectrum.py
+    - src/stepout/kernels/__init__.py
+    - src/stepout/kernels/caching.py
+    - src/stepout/kernels/lanes.py
+    - src/stepout/kernels/layout.py
+    - src/stepout/kernels/products.py
+    - src/stepout/kernels/sampling.py
+    - src/stepout/kernels/selection.py
+    - src/stepout/kernels/tall.py
+    - src/stepout/machine.py
+    - src/stepout/metrics/__init__.py
+    - src/stepout/metrics/accuracy.py
+    - src/stepout/metrics/uncertainty.py
+    - src/stepout/models/__init__.py
+    - src/stepout/models/autograd.py
+    - src/stepout/models/base.py
+    - src/stepout/models/diffnet.py
+    - src/stepout/models/embedding.py
+    - src/stepout/models/joint.py
+    - src/stepout/models/pinsage.py
+    - src/stepout/models/primitives.py
+    - src/stepout/models/registry.py
+    - src/stepout/models/svdpp.py
+    - src/stepout/models/vectors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/lists.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/catalogue.py
+    - src/stepout/runs/features.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/interactions.py
+    - src/stepout/runs/store.py
+    - src/stepout/seeds.py
+    - src/stepout/settings/__init__.py
+    - src/stepout/settings/extensions.py
+    - src/stepout/settings/points.py
+    - src/stepout/settings/schema.py
+    - src/stepout/source_code.py
+    - src/stepout/steps/__init__.py
+    - src/stepout/steps/refit.py
+    - src/stepout/training/__init__.py
+    - src/stepout/training/batches.py
+    - src/stepout/training/jobs.py
+    - src/stepout/training/loop.py
+    - src/stepout/training/objectives.py
+    - src/stepout/training/optimiser.py
+    - src/stepout/training/popularity.py
+    - src/stepout/training/validation.py
+    - runs/${dataset.name}/served/choice.json
+    - runs/${dataset.name}/inputs/model.json
+    - runs/${dataset.name}/inputs/rerank.model.json
+    - runs/${dataset.name}/inputs/features.json
+    - runs/${dataset.name}/words.parquet
+    - runs/${dataset.name}/clean/users.parquet
+    - runs/${dataset.name}/clean/items.parquet
+    - runs/${dataset.name}/clean/texts.parquet
+    - runs/${dataset.name}/clean/links.npz
+    - runs/${dataset.name}/clean/dislikes.npz
+    - runs/${dataset.name}/split/train.npz
+    - runs/${dataset.name}/split/valid.npz
+    - runs/${dataset.name}/split/test.npz
+    params:
+    - model
+    - rerank.model
+    - objective
+    - train
+    - features
+    - device
+    outs:
+    - runs/${dataset.name}/served/model.npz
+    - runs/${dataset.name}/timings/refit.json
+  serve:
+    cmd: sh pipeline/run.sh stage serve
+    deps:
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/known.py
+    - src/stepout/data/network.py
+    - src/stepout/data/vocabulary.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/graph/__init__.py
+    - src/stepout/graph/analysis.py
+    - src/stepout/graph/base.py
+    - src/stepout/graph/communities.py
+    - src/stepout/graph/reach.py
+    - src/stepout/graph/spectrum.py
+    - src/stepout/kernels/__init__.py
+    - src/stepout/kernels/best.py
+    - src/stepout/kernels/caching.py
+    - src/stepout/kernels/lanes.py
+    - src/stepout/kernels/layout.py
+    - src/stepout/kernels/products.py
+    - src/stepout/kernels/rationing.py
+    - src/stepout/kernels/selection.py
+    - src/stepout/kernels/tall.py
+    - src/stepout/machine.py
+    - src/stepout/models/__init__.py
+    - src/stepout/models/baselines.py
+    - src/stepout/models/vectors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/ranking
+    - src/stepout/report/__init__.py
+    - src/stepout/report/spreadsheet.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/catalogue.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/interactions.py
+    - src/stepout/runs/known.py
+    - src/stepout/runs/scoring.py
+    - src/stepout/runs/store.py
+    - src/stepout/seeds.py
+    - src/stepout/settings/__init__.py
+    - src/stepout/settings/extensions.py
+    - src/stepout/settings/points.py
+    - src/stepout/settings/schema.py
+    - src/stepout/source_code.py
+    - src/stepout/steps/__init__.py
+    - src/stepout/steps/serve.py
+    - runs/${dataset.name}/served/serving.json
+    - runs/${dataset.name}/served/model.npz
+    - runs/${dataset.name}/clean/candidates.npz
+    - runs/${dataset.name}/inputs/rerank.json
+    - runs/${dataset.name}/clean/users.parquet
+    - runs/${dataset.name}/clean/items.parquet
+    - runs/${dataset.name}/clean/links.npz
+    - runs/${dataset.name}/clean/dislikes.npz
+    - runs/${dataset.name}/clean/excluded.parquet
+    - runs/${dataset.name}/split/train.npz
+    - runs/${dataset.name}/split/valid.npz
+    - runs/${dataset.name}/split/test.npz
+    params:
+    - rerank
+    - evaluation.n
+    - device
+    outs:
+    - runs/${dataset.name}/served/barred.npz
+    - runs/${dataset.name}/recommendations.parquet
+    - runs/${dataset.name}/recommendations.csv
+    - runs/${dataset.name}/timings/serve.json
+  finish:
+    cmd: sh pipeline/run.sh stage finish
+    deps:
+    - src/stepout/__init__.py
+    - src/stepout/atomic.py
+    - src/stepout/digests.py
+    - src/stepout/engine/__init__.py
+    - src/stepout/engine/finish.py
+    - src/stepout/errors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/manifest.py
+    - src/stepout/settings/__init__.py
+    - src/stepout/settings/extensions.py
+    - src/stepout/settings/schema.py
+    - src/stepout/source_code.py
+    - runs/${dataset.name}/timings
+    params:
+    - derived.values_digest
+    outs:
+    - runs/${dataset.name}/run.json
+    - runs/${dataset.name}/timings.csv
+    - reports/${dataset.name}/timings.csv:
+        cache: false
   track:
-    cmd: sh pipeline/run.sh track
+    cmd: sh pipeline/run.sh stage track
     always_changed: true
     deps:
-      - runs/${dataset.name}/run.json
+    - runs/${dataset.name}/run.json

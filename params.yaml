@@ -140,40 +140,74 @@ runner:
   timeout: 30.0
 derived:
   train:
-  - diffnet_plain
-  - diffnet_alpha-3
-  - diffnet_alpha-2
-  - diffnet_alpha-1
-  - diffnet_alpha0
-  - diffnet_alpha1
-  - diffnet_alpha2
-  - diffnet_alpha3
-  train_second:
-  - joint_plain
+    diffnet_plain:
+      reads: inputs/model.json
+      setting: model
+    diffnet_alpha-3:
+      reads: inputs/model.json
+      setting: model
+    diffnet_alpha-2:
+      reads: inputs/model.json
+      setting: model
+    diffnet_alpha-1:
+      reads: inputs/model.json
+      setting: model
+    diffnet_alpha0:
+      reads: inputs/model.json
+      setting: model
+    diffnet_alpha1:
+      reads: inputs/model.json
+      setting: model
+    diffnet_alpha2:
+      reads: inputs/model.json
+      setting: model
+    diffnet_alpha3:
+      reads: inputs/model.json
+      setting: model
+    joint_plain:
+      reads: inputs/rerank.model.json
+      setting: rerank.model
   rerank:
-  - joint_plain
+    joint_plain:
+      reads: models/joint_plain.npz
   expand:
-  - diffnet_plain
-  - diffnet_alpha-3
-  - diffnet_alpha-2
-  - diffnet_alpha-1
-  - diffnet_alpha0
-  - diffnet_alpha1
-  - diffnet_alpha2
-  - diffnet_alpha3
-  - joint_plain
-  expand_reranked:
-  - joint_lambda1_1
-  - joint_lambda1_2
-  - joint_lambda1_3
-  - joint_lambda1_4
-  - joint_lambda1_5
-  - joint_lambda1_6
-  - joint_lambda1_7
-  - joint_lambda1_8
-  expand_untrained:
-  - popular
-  - random
-  second_model: model-d7375e02f62be78d
-  conf_digest: conf-5f6a62fb820b9860
+    diffnet_plain:
+      reads: models/diffnet_plain.npz
+    diffnet_alpha-3:
+      reads: models/diffnet_alpha-3.npz
+    diffnet_alpha-2:
+      reads: models/diffnet_alpha-2.npz
+    diffnet_alpha-1:
+      reads: models/diffnet_alpha-1.npz
+    diffnet_alpha0:
+      reads: models/diffnet_alpha0.npz
+    diffnet_alpha1:
+      reads: models/diffnet_alpha1.npz
+    diffnet_alpha2:
+      reads: models/diffnet_alpha2.npz
+    diffnet_alpha3:
+      reads: models/diffnet_alpha3.npz
+    joint_plain:
+      reads: models/joint_plain.npz
+    joint_lambda1_1:
+      reads: reranked/joint_plain.npz
+    joint_lambda1_2:
+      reads: reranked/joint_plain.npz
+    joint_lambda1_3:
+      reads: reranked/joint_plain.npz
+    joint_lambda1_4:
+      reads: reranked/joint_plain.npz
+    joint_lambda1_5:
+      reads: reranked/joint_plain.npz
+    joint_lambda1_6:
+      reads: reranked/joint_plain.npz
+    joint_lambda1_7:
+      reads: reranked/joint_plain.npz
+    joint_lambda1_8:
+      reads: reranked/joint_plain.npz
+    popular:
+      reads: split/facts.json
+    random:
+      reads: split/facts.json
+  conf_digest: conf-9c15d5c465c5886b
   values_digest: values-a9d77bb57c3b2cd7

@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from stepout.arrays import Sparse
 from stepout.atomic import read_json
+from stepout.engine.plan import CHAIN
 from stepout.engine.runner import run_steps
 from stepout.metrics.accuracy import list_accuracy, users_with_items
 from stepout.models.vectors import Vectors
@@ -59,7 +60,7 @@ def main() -> None:
             folder, row = Folder(Path(scratch)), {}
             for model in ("diffnet", "joint"):
                 settings = checked(composed([*own, f"model={model}", f"seed={seed}", *overrides]))
-                run_steps(settings, folder.root, without=("pareto", "report", "refit", "serve"))
+                run_steps(settings, folder.root, steps=CHAIN[: CHAIN.index("pareto")])
                 for name in ("popular", f"{model}_plain"):
                     row[name] = read_json(folder.metrics(name))["ndcg"]
             train, valid, test = map(load_matrix, (folder.train, folder.valid, folder.test))

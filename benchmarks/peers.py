@@ -32,7 +32,7 @@ from stepout.runs.store import load_arrays, load_matrix, load_network, load_vect
 from stepout.settings.compose import composed
 from stepout.settings.points import trained_points
 from stepout.settings.schema import checked
-from stepout.steps import train
+from stepout.training import jobs
 from stepout.training.loop import Job, default_popularity_weight, epochs
 from stepout.training.picking import starting_values
 from stepout.training.popularity import with_popularity
@@ -49,7 +49,7 @@ def job_of(model: str) -> Job:
     """Return the plain model's job. A setting that is `auto` gets its search's starting value."""
     settings = checked(composed([*sys.argv[1:], f"model={model}"]))
     network, z = load_network(FOLDER), load_arrays(FOLDER.eigenvector)["z"]
-    job = train.job(settings, trained_points(settings)[0], network, z)
+    job = jobs.job(settings, trained_points(settings)[0], network, z)
     return replace(job, model=job.model.model_copy(update=starting_values(job.model)))
 
 

@@ -19,6 +19,7 @@ from unittest.mock import patch
 from measuring import gib
 from stepout.engine import check
 from stepout.engine.execution import execute
+from stepout.engine.plan import Task, step_named
 from stepout.kernels.best import best_items
 from stepout.runs.folder import Folder
 from stepout.settings.compose import composed
@@ -51,14 +52,15 @@ def main() -> None:
     if step == "train":
         loop = import_module("stepout.training.loop")
         epochs, loop.epochs = loop.epochs, trained
-    import_module(f"stepout.steps.{step}")
+    task = Task(step_named(step), folder, named(all_points(settings), point) if point else None)
+    import_module("stepout.training.loop" if step in ("train", "refit") else task.step.module)
     idle = gib(resource.getrusage(resource.RUSAGE_SELF))
     for _ in range(int(sys.argv[2])):
         ranking.clear()
         training.clear()
         started = perf_counter()
         with patch("stepout.ranking.top_n.best_items", ranked):
-            execute(step, settings, folder, named(all_points(settings), point) if point else None)
+            execute(task, settings)
         seconds = perf_counter() - started
     parts = {"": seconds - sum(ranking) - sum(training), "top-N": sum(ranking)}
     parts["an epoch"] = median(training or [0])

@@ -8,6 +8,10 @@ defaults:
   - runner: local
   - experiment: null
 
+# With this, a model, an objective or a re-ranking goal can be named by its import path.
+hydra:
+  searchpath: ["import://"]
+
 alpha: 1.0
 sweep: [-3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0]
 only: null

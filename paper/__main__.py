@@ -1,22 +1,11 @@
-"""The stages of paper/dvc.yaml: paper.py STAGE [NAME]."""
+"""The entry point of the paper's stages: sh pipeline/run.sh paper STAGE [NAME]."""
 
-import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from paper.work import Paper
-from stage import CHECKOUT
 from stepout.errors import plain_failures
 
 with plain_failures():
-    paper, (stage, *names) = Paper(Path()), sys.argv[1:]
-    if stage == "inputs":
-        paper.inputs(*(os.environ.get(name) for name in ("YELP", "HEPTH", "VECTORS")))
-    elif stage == "report":
-        from paper.replication import write_report
-
-        write_report(paper)
-    elif stage == "track":
-        paper.track(CHECKOUT)
-    else:
-        getattr(paper, stage)(*names)
+    import_module(f"paper.{sys.argv[1]}").run(Paper(Path()), *sys.argv[2:])

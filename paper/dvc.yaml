@@ -1,102 +1,232 @@
-# `make paper` runs these stages. A plain `dvc repro` does not.
-# Their results stay out of DVC's cache, or `dvc pull` would fail wherever they were never run.
+# `make params` writes this file from paper/stages.py. Do not edit it.
 stages:
   inputs:
     wdir: ..
     cmd: sh pipeline/run.sh paper inputs
     always_changed: true
     outs:
-      - runs/paper/inputs.json:
-          cache: false
-
+    - runs/paper/inputs.json:
+        cache: false
   experiment:
     foreach: ${paper.experiments}
     do:
       wdir: ..
       cmd: sh pipeline/run.sh paper experiment ${key}
       deps:
-        - runs/paper/inputs.json
-        - conf
-        - src/stepout/data
-        - src/stepout/graph/analysis.py
-        - src/stepout/graph/base.py
-        - src/stepout/graph/communities.py
-        - src/stepout/graph/reach.py
-        - src/stepout/graph/spectrum.py
-        - src/stepout/kernels
-        - src/stepout/metrics
-        - src/stepout/models
-        - src/stepout/points.py
-        - src/stepout/ranking
-        - src/stepout/seeds.py
-        - src/stepout/steps
-        - src/stepout/study/paper.py
-        - src/stepout/study/protocol.py
-        - src/stepout/training
+      - paper/__init__.py
+      - paper/experiment.py
+      - paper/protocol.py
+      - paper/stages.py
+      - paper/work.py
+      - src/stepout/__init__.py
+      - src/stepout/arrays.py
+      - src/stepout/atomic.py
+      - src/stepout/data/__init__.py
+      - src/stepout/data/archives.py
+      - src/stepout/data/clean.py
+      - src/stepout/data/decoding.py
+      - src/stepout/data/demo.py
+      - src/stepout/data/download.py
+      - src/stepout/data/feature_files.py
+      - src/stepout/data/feedback.py
+      - src/stepout/data/known.py
+      - src/stepout/data/likes.py
+      - src/stepout/data/limits.py
+      - src/stepout/data/matching.py
+      - src/stepout/data/network.py
+      - src/stepout/data/raw.py
+      - src/stepout/data/sources
+      - src/stepout/data/split.py
+      - src/stepout/data/tables
+      - src/stepout/data/texts.py
+      - src/stepout/data/vocabulary.py
+      - src/stepout/data/word2vec.py
+      - src/stepout/digests.py
+      - src/stepout/engine
+      - src/stepout/errors.py
+      - src/stepout/graph/__init__.py
+      - src/stepout/graph/analysis.py
+      - src/stepout/graph/base.py
+      - src/stepout/graph/communities.py
+      - src/stepout/graph/reach.py
+      - src/stepout/graph/spectrum.py
+      - src/stepout/kernels
+      - src/stepout/machine.py
+      - src/stepout/metrics
+      - src/stepout/models
+      - src/stepout/paths.py
+      - src/stepout/progress.py
+      - src/stepout/ranking
+      - src/stepout/report/__init__.py
+      - src/stepout/report/choice.py
+      - src/stepout/report/closing.py
+      - src/stepout/report/figure.py
+      - src/stepout/report/front.py
+      - src/stepout/report/intervals.py
+      - src/stepout/report/labels.py
+      - src/stepout/report/warnings.py
+      - src/stepout/runs/__init__.py
+      - src/stepout/runs/catalogue.py
+      - src/stepout/runs/changes.py
+      - src/stepout/runs/features.py
+      - src/stepout/runs/folder.py
+      - src/stepout/runs/known.py
+      - src/stepout/runs/manifest.py
+      - src/stepout/runs/scoring.py
+      - src/stepout/runs/staging.py
+      - src/stepout/runs/store.py
+      - src/stepout/seeds.py
+      - src/stepout/settings
+      - src/stepout/source_code.py
+      - src/stepout/steps/__init__.py
+      - src/stepout/steps/clean.py
+      - src/stepout/steps/download.py
+      - src/stepout/steps/eigenvector.py
+      - src/stepout/steps/expand.py
+      - src/stepout/steps/pareto.py
+      - src/stepout/steps/rerank.py
+      - src/stepout/steps/split.py
+      - src/stepout/steps/train.py
+      - src/stepout/steps/word2vec.py
+      - src/stepout/training
+      - runs/paper/inputs.json
+      - conf
       params:
-        - paper/params.yaml:
-            - paper.common
-            - paper.experiments.${key}
+      - paper/params.yaml:
+        - paper.common
+        - paper.experiments.${key}
       outs:
-        - runs/paper/experiments/${key}:
-            cache: false
-
+      - runs/paper/experiments/${key}:
+          cache: false
   graphs:
     foreach: ${paper.graphs}
     do:
       wdir: ..
       cmd: sh pipeline/run.sh paper graphs ${key}
       deps:
-        - runs/paper/inputs.json
-        - src/stepout/data
-        - src/stepout/graph
-        - src/stepout/seeds.py
-        - src/stepout/study/graphs.py
-        - src/stepout/study/paper.py
+      - paper/__init__.py
+      - paper/graphs.py
+      - paper/work.py
+      - src/stepout/__init__.py
+      - src/stepout/arrays.py
+      - src/stepout/atomic.py
+      - src/stepout/data/__init__.py
+      - src/stepout/data/archives.py
+      - src/stepout/data/decoding.py
+      - src/stepout/data/download.py
+      - src/stepout/data/feedback.py
+      - src/stepout/data/limits.py
+      - src/stepout/data/network.py
+      - src/stepout/data/tables
+      - src/stepout/data/vocabulary.py
+      - src/stepout/digests.py
+      - src/stepout/errors.py
+      - src/stepout/graph/__init__.py
+      - src/stepout/graph/gelling.py
+      - src/stepout/graph/sis.py
+      - src/stepout/graph/spectrum.py
+      - src/stepout/graph/twins.py
+      - src/stepout/machine.py
+      - src/stepout/paths.py
+      - src/stepout/progress.py
+      - src/stepout/runs/__init__.py
+      - src/stepout/runs/folder.py
+      - src/stepout/seeds.py
+      - src/stepout/settings/__init__.py
+      - src/stepout/settings/compose.py
+      - src/stepout/settings/extensions.py
+      - src/stepout/settings/hydra_source.py
+      - src/stepout/settings/schema.py
+      - src/stepout/source_code.py
+      - src/stepout/study/__init__.py
+      - src/stepout/study/graphs.py
+      - runs/paper/inputs.json
       params:
-        - paper/params.yaml:
-            - paper.graphs.${key}
-            - paper.gelling_edges
-            - paper.sis
+      - paper/params.yaml:
+        - paper.graphs.${key}
+        - paper.gelling_edges
+        - paper.sis
       outs:
-        - runs/paper/graphs/${key}:
-            cache: false
-
+      - runs/paper/graphs/${key}:
+          cache: false
   spread:
     wdir: ..
     cmd: sh pipeline/run.sh paper spread
     deps:
-      - runs/paper/experiments/front
-      - src/stepout/graph/sis.py
-      - src/stepout/study/paper.py
+    - paper/__init__.py
+    - paper/spread.py
+    - paper/work.py
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/network.py
+    - src/stepout/data/vocabulary.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/graph/__init__.py
+    - src/stepout/graph/base.py
+    - src/stepout/graph/sis.py
+    - src/stepout/machine.py
+    - src/stepout/models/__init__.py
+    - src/stepout/models/vectors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/lists.py
+    - src/stepout/report/__init__.py
+    - src/stepout/report/front.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/catalogue.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/store.py
+    - src/stepout/seeds.py
+    - src/stepout/settings
+    - src/stepout/source_code.py
+    - runs/paper/experiments/front
     params:
-      - paper/params.yaml: [paper.spread]
+    - paper/params.yaml:
+      - paper.spread
     outs:
-      - runs/paper/spread.csv:
-          cache: false
-
+    - runs/paper/spread.csv:
+        cache: false
   report:
     wdir: ..
     cmd: sh pipeline/run.sh paper report
     deps:
-      - runs/paper/experiments
-      - runs/paper/graphs
-      - runs/paper/spread.csv
-      - paper/printed.yaml
-      - paper/replication.md.jinja
-      - src/stepout/report/figure.py
-      - src/stepout/report/labels.py
-      - src/stepout/study/figures.py
-      - src/stepout/study/replication.py
+    - paper/__init__.py
+    - paper/report.py
+    - paper/work.py
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/report/__init__.py
+    - src/stepout/report/figure.py
+    - src/stepout/report/front.py
+    - src/stepout/report/labels.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/folder.py
+    - src/stepout/settings
+    - src/stepout/source_code.py
+    - src/stepout/study/__init__.py
+    - src/stepout/study/figures.py
+    - runs/paper/experiments
+    - runs/paper/graphs
+    - runs/paper/spread.csv
+    - paper/printed.yaml
+    - paper/replication.md.jinja
     outs:
-      - reports/paper:
-          cache: false
-      - docs/replication.md:
-          cache: false
-
+    - reports/paper:
+        cache: false
+    - docs/replication.md:
+        cache: false
   track:
     wdir: ..
     cmd: sh pipeline/run.sh paper track
     always_changed: true
     deps:
-      - reports/paper
+    - reports/paper

@@ -5,49 +5,37 @@ is out of date, into a folder on the side, and each stage takes its own model fr
 """
 
 import json
+import shutil
 import subprocess
 import sys
 
-from params_file import training_stage
 from stepout.engine.ledger import Ledger
-from stepout.engine.plan import Step, plan
-from stepout.runs.folder import Folder
-from stepout.settings.points import Point, trained_points
+from stepout.engine.plan import Task
 from stepout.settings.schema import Settings
 
 
-def train_ahead(settings: Settings, folder: Folder, point: Point) -> None:
-    aside = Folder(folder.root / ".ahead")
-    steps, places = _trainings(settings, folder), _trainings(settings, aside)
-    inputs, ready = Ledger(folder), Ledger(aside)
-    keys = {name: inputs.key(step, settings) for name, step in steps.items()}
-    missing = {name for name, step in steps.items() if not ready.holds(step, keys[name])}
-    if point.name in missing:
-        from stepout.engine.cluster import spread
+def train_ahead(wanted: Task, tasks: list[Task], settings: Settings) -> None:
+    """Put the results of `wanted`, which is one of the training `tasks`, into its folder."""
+    root, ledger = wanted.folder.root, Ledger(wanted.folder)
+    # A model waits under the digest of all that shaped it, so a stale one is never taken.
+    places = {task.label: root / ".ahead" / ledger.key(task, settings) for task in tasks}
 
-        others = {p for p in trained_points(settings) if p.name in missing and p != point}
-        wanted = {point.name, *_out_of_date(others, settings)}
-        for name in wanted:
-            ready.discard(places[name])
-        for step in spread(
-            [steps[name] for name in steps if name in wanted], settings, folder, aside
-        ):
-            assert step.point is not None
-            ready.record(places[step.point.name], keys[step.point.name])
-    ready.copy_to(folder.root, steps[point.name])
-    ready.discard(places[point.name])
+    def is_ready(task: Task) -> bool:
+        return all((places[task.label] / path.relative_to(root)).exists() for path in task.writes)
+
+    if not is_ready(wanted):
+        from stepout.engine.cluster import run_on_cluster
+
+        others = _out_of_date([task for task in tasks if task is not wanted and not is_ready(task)])
+        todo = [task for task in tasks if task is wanted or task.label in others]
+        list(run_on_cluster(todo, settings, lambda task: places[task.label]))
+    shutil.copytree(places[wanted.label], root, dirs_exist_ok=True)
+    shutil.rmtree(places[wanted.label])
 
 
-def _trainings(settings: Settings, folder: Folder) -> dict[str, Step]:
-    steps = plan(settings, folder)
-    return {step.point.name: step for step in steps if step.name == "train" and step.point}
-
-
-def _out_of_date(points: set[Point], settings: Settings) -> list[str]:
-    """As DVC sees it. It cannot be asked about the stage that it is running."""
-    if not points:
+def _out_of_date(tasks: list[Task]) -> list[str]:
+    """Ask DVC, which cannot be asked about the stage that it is running."""
+    if not tasks:
         return []
-    stages = [f"{training_stage(point, settings)}@{point.name}" for point in points]
-    command = [sys.executable, "-m", "dvc", "status", "--json", *stages]
-    changed = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    return [stage.partition("@")[2] for stage in changed]
+    command = [sys.executable, "-m", "dvc", "status", "--json", *(task.label for task in tasks)]
+    return list(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))

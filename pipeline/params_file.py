@@ -1,4 +1,4 @@
-"""params.yaml is composed from conf/. Run as a script, this composes it afresh.
+"""params.yaml is composed from conf/. Run as a script, this writes it and the DVC files.
 
 `dvc repro` ignores conf/, and `dvc exp run` overwrites params.yaml, so an edit to either could go
 unnoticed. params.yaml therefore records a digest of conf/ and one of its own values.
@@ -12,32 +12,28 @@ import yaml
 
 from stepout import digests
 from stepout.atomic import replacing
+from stepout.engine.plan import CHAIN, plan, step_named
 from stepout.errors import SettingsError, plain_failures
-from stepout.settings.points import Point, all_points, points_to_rerank, trained_points
-from stepout.settings.schema import Settings, checked
+from stepout.runs.folder import Folder
+from stepout.settings.extensions import with_defaults
+from stepout.settings.schema import checked
 
 PARAMS, CONF = Path("params.yaml"), Path("conf")
 
 
-def training_stage(point: Point, settings: Settings) -> str:
-    return "train" if point.model == settings.model.name else "train_second"
-
-
 def derived(values: dict[str, Any]) -> dict[str, Any]:
-    settings = checked(values)
-    points, trained = all_points(settings), trained_points(settings)
-    stages = {
-        "train": [p for p in trained if training_stage(p, settings) == "train"],
-        "train_second": [p for p in trained if training_stage(p, settings) == "train_second"],
-        "rerank": points_to_rerank(settings),
-        "expand": trained,
-        "expand_reranked": [point for point in points if point.rerank],
-        "expand_untrained": [point for point in points if point.objective is None],
+    """Return what DVC needs besides the settings: each step's points, and the two digests."""
+    points: dict[str, dict[str, dict[str, str]]] = {
+        name: {} for name in CHAIN if step_named(name).per_point
     }
+    folder = Folder(Path())
+    for task in plan(checked(with_defaults(values)), folder):
+        if task.point and (each := task.step.per_point):
+            own = {"reads": each.reads(folder, task.point).as_posix()}
+            own |= {"setting": each.setting(task.point)} if each.setting else {}
+            points[task.step.name][task.point.name] = own
     return {
-        **{stage: [point.name for point in members] for stage, members in stages.items()},
-        # rerank.model may be a bare name, behind which DVC would not see a change.
-        "second_model": "model-" + digests.of_values(settings.rerank.model.model_dump()),
+        **points,
         "conf_digest": "conf-" + digests.of_tree(CONF, "*.yaml"),
         "values_digest": "values-" + digests.of_values(values),
     }
@@ -65,9 +61,13 @@ def require_current() -> None:
 if __name__ == "__main__":
     from omegaconf import OmegaConf
 
+    from dvc_files import dvc_files
     from stepout.settings.compose import composed
 
     with plain_failures():
         fresh = composed(sys.argv[1:], conf=CONF)
         with replacing(PARAMS) as scratch:
             OmegaConf.save(fresh | {"derived": derived(fresh)}, scratch)
+        for path, text in dvc_files().items():
+            with replacing(path) as scratch:
+                scratch.write_text(text, "utf-8")

@@ -1,39 +1,31 @@
-"""Copy a run's small files to reports/, where git and DVC's metrics and plots find them."""
+"""Copying a run's small files to reports/, where git and DVC's metrics and plots find them."""
 
 from pathlib import Path
 
-import polars as pl
-
-from stepout.atomic import copy, read_json, replacing, write_json
-from stepout.report import front
+from stepout.atomic import copy
 from stepout.runs.folder import Folder
 from stepout.settings.schema import Settings
 
+REPORTS = Path("reports")
+METRICS, FRONT_PLOT, TRAINING_PLOT = (
+    REPORTS / name for name in ("metrics.json", "plots/front.csv", "plots/training.csv")
+)
 
-def export(settings: Settings, folder: Folder, reports: Path) -> None:
-    for file in (folder.front, folder.summary, folder.figure):
-        copy(file, reports / settings.dataset.name / file.name)
 
-    groups = front.means(front.with_groups(front.read(folder.front.read_bytes())))
-    trained = groups.filter(pl.col("objective").is_not_null())
-    at_alpha = trained.filter(pl.col("alpha").eq_missing(settings.alpha))
-    shown = pl.concat([at_alpha, trained]).row(0, named=True)
-    write_json(
-        reports / "metrics.json",
-        {name: shown[name] for name in read_json(folder.metrics(shown["point"]))},
-    )
-
-    training = read_json(folder.training(shown["point"]))
-    checks = training["valid_ndcg_sampled"]
-    curve = {
-        "epoch": list(map(int, checks)),
-        "loss": [training["loss"][int(epoch) - 1] for epoch in checks],
-        "valid_ndcg_sampled": list(checks.values()),
+def copies(stage: str, folder: Folder) -> dict[Path, Path]:
+    """Return the files that this stage publishes, each with the place of its copy."""
+    files = {
+        "pareto": [folder.front, folder.summary, folder.figure],
+        "report": [folder.report],
+        "finish": [folder.timings],
     }
-    plots = {
-        "front.csv": trained.select("point", "lambda1", "hr", "ndcg", "reach", "coverage"),
-        "training.csv": pl.DataFrame(curve),
-    }
-    for name, table in plots.items():
-        with replacing(reports / "plots" / name) as scratch:
-            table.write_csv(scratch)
+    return {file: REPORTS / folder.root.name / file.name for file in files.get(stage, [])}
+
+
+def publish(stage: str, settings: Settings, folder: Folder) -> None:
+    for file, target in copies(stage, folder).items():
+        copy(file, target)
+    if stage == "pareto":
+        from dvc_metrics import write_metrics
+
+        write_metrics(settings, folder)

@@ -1,9 +1,7 @@
 #!/bin/sh
-# Runs one stage: sh pipeline/run.sh STAGE [POINT]
+# Runs a module of the checkout, as in: sh pipeline/run.sh stage train diffnet_plain
 # The checkout's .venv is used even if it is not active. This folder's src/ comes first, because
 # under `dvc exp run --temp` an editable install would run the live checkout's code instead.
 python="${DVC_ROOT:-.}/.venv/bin/python"
 [ -x "$python" ] || python=python
-stage=$1
-shift
-PYTHONPATH="src${PYTHONPATH:+:$PYTHONPATH}" exec "$python" "pipeline/$stage.py" "$@"
+PYTHONPATH="src:pipeline${PYTHONPATH:+:$PYTHONPATH}" exec "$python" -m "$@"

@@ -3,11 +3,12 @@ import torch
 
 import stepout
 from samples import SMALL, settings_with
+from stepout.engine.plan import Task
 from stepout.errors import SettingsError
 from stepout.models.primitives import Backend
 from stepout.ranking import on_torch
 from stepout.runs.folder import Folder
-from stepout.steps import execution, machine
+from stepout.steps import Step, execution, machine
 
 TRIAL = machine._trial
 FAILURES = [
@@ -17,6 +18,10 @@ FAILURES = [
     RuntimeError("CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`"),
     RuntimeError("cuSPARSE: insufficient resources"),
 ]
+
+
+def task_of(run, root):
+    return Task(Step(run, ("device",), reads=lambda _: []), Folder(root))
 
 
 def raising(error):
@@ -94,11 +99,11 @@ def test_a_step_that_fails_on_the_gpu_starts_again_on_the_cpu(monkeypatch, tmp_p
             raise error
 
     used = []
-    monkeypatch.setattr("stepout.steps.serve.run", step)
+    task = task_of(step, tmp_path)
     with pytest.raises(SettingsError, match=r"GPU failed.*device=cpu"):
-        execution.execute("serve", settings_with("device=cuda"), Folder(tmp_path))
+        execution.execute(task, settings_with("device=cuda"))
     for _ in range(2):
-        execution.execute("serve", settings_with("device=auto"), Folder(tmp_path))
+        execution.execute(task, settings_with("device=auto"))
     assert used == ["cuda", "cuda", "cpu", "cpu"]
 
 
@@ -106,9 +111,9 @@ def test_a_step_that_fails_on_the_gpu_starts_again_on_the_cpu(monkeypatch, tmp_p
     ("wanted", "error"), [("auto", RuntimeError("a bug")), ("cpu", FAILURES[0])]
 )
 def test_no_other_error_is_put_down_to_the_gpu(monkeypatch, tmp_path, capsys, wanted, error):
-    monkeypatch.setattr("stepout.steps.serve.run", raising(error))
+    task = task_of(raising(error), tmp_path)
     with pytest.raises(type(error)):
-        execution.execute("serve", settings_with(f"device={wanted}"), Folder(tmp_path))
+        execution.execute(task, settings_with(f"device={wanted}"))
     assert capsys.readouterr().err == ""
 
 

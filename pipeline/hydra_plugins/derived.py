@@ -5,6 +5,7 @@ from omegaconf import DictConfig, OmegaConf
 from params_file import PARAMS, derived, require_unedited
 from stepout.errors import plain_failures
 from stepout.settings.compose import plain_values
+from stepout.settings.hydra_source import ImportPathSource  # noqa: F401  # Hydra looks for it here
 
 
 def _derived(*, _root_: DictConfig) -> DictConfig:

@@ -24,8 +24,3 @@ def of_tree(folder: Path, pattern: str = "*") -> str:
     """Return the digest of the names and bytes of the matching files, at any depth."""
     files = filter(Path.is_file, folder.rglob(pattern))
     return of_values({path.relative_to(folder).as_posix(): of_file(path) for path in files})
-
-
-def of_code(*packages: str) -> str:
-    """Return the digest of the source of these subpackages of stepout. "." is all of it."""
-    return of_values([of_tree(Path(__file__).parent / name, "*.py") for name in packages])

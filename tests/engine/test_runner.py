@@ -27,12 +27,11 @@ def go(tmp_path, monkeypatch):
     files, execute = write_town(tmp_path), runner.execute
 
     def go(*overrides, die_at=None, death=Killed):
-        def watched(step, settings, folder, point):
-            label = f"{step}@{point.name}" if point else step
-            if label == die_at:
+        def watched(task, settings):
+            if task.label == die_at:
                 raise death
-            done.append(label)
-            execute(step, settings, folder, point)
+            done.append(task.label)
+            execute(task, settings)
 
         done = []
         monkeypatch.setattr(runner, "execute", watched)

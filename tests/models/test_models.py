@@ -10,9 +10,9 @@ from torch.utils._pytree import tree_leaves
 from samples import planted, settings_with, sparse
 from stepout.data.network import Network
 from stepout.graph.spectrum import leading_eigenpair
-from stepout.models.base import model_class
 from stepout.models.pinsage import neighbourhoods
 from stepout.models.primitives import Backend
+from stepout.models.registry import model_class
 from stepout.ranking.top_n import top_n
 from stepout.training.batches import Batches
 from stepout.training.loop import Job, refit

@@ -1,79 +1,72 @@
-"""dvc.yaml and params.yaml against the code that they describe."""
+"""The steps' declarations, and the DVC files that are made from them."""
 
+import shutil
+import subprocess
+from dataclasses import replace
 from pathlib import Path
 
-import grimp
 import pytest
-import yaml
 
+from checkout import copy_of_checkout, sh
 from samples import ROOT, settings_with
-from stepout.engine.plan import plan
+from stepout.atomic import watching
+from stepout.engine.execution import execute
+from stepout.engine.plan import CHAIN, Task, plan, step_named
 from stepout.runs.folder import Folder
+from stepout.settings.schema import checked
+from stepout.source_code import source_files
 
-STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-STEPS = plan(settings_with(), Folder(Path("runs/demo")))
-# These shape no result.
-PLUMBING = (
-    "arrays atomic config digests errors folder progress data.limits steps.execution steps.machine"
+
+def test_the_committed_files_are_current(tmp_path):
+    clone = copy_of_checkout(tmp_path)
+    sh(clone, "sh", "pipeline/run.sh", "params_file")
+    changed = subprocess.check_output(["git", "diff", "--name-only"], cwd=clone, text=True)
+    assert changed == "", "run `make params`"
+
+
+def test_the_chain_has_every_step():
+    modules = {path.stem for path in (ROOT / "src/stepout/steps").glob("[a-z]*.py")}
+    assert modules == set(CHAIN)
+
+
+@pytest.mark.parametrize("setting", ["split", "evaluation.n"])
+def test_a_step_can_read_only_the_settings_that_it_declares(tmp_path, setting):
+    step = replace(step_named("split"), run=lambda s, _: s.split and s.evaluation.n and None)
+    declared = tuple({"split", "evaluation.n", "evaluation.sampled_items"} - {setting})
+    with pytest.raises(AttributeError, match=repr(setting.rpartition(".")[2])):
+        execute(Task(replace(step, settings=declared), Folder(tmp_path)), settings_with())
+    execute(Task(replace(step, settings=(*declared, setting)), Folder(tmp_path)), settings_with())
+
+
+def test_a_step_reads_only_the_files_that_it_declares(demo_run):
+    folder = Folder(Path(shutil.copytree(demo_run.path, "run")))
+    settings = checked(demo_run.settings)
+    for task in plan(settings, folder):
+        with watching() as opened:
+            execute(task, settings)
+        allowed = {*task.reads, *task.writes}
+        assert [path for path in opened if not {path, path.parent} & allowed] == [], task.label
+
+
+@pytest.mark.parametrize(
+    ("file", "steps"),
+    [
+        ("cli/main.py", set()),
+        ("report/template/report.html", {"report"}),
+        ("report/figure.py", {"pareto"}),
+        ("models/diffnet.py", {"train", "refit"}),
+        ("data/sources/lastfm.py", {"clean"}),
+        ("settings/schema.py", set(CHAIN)),
+    ],
 )
-IMPORTED_UNUSED = {
-    "steps.store": ["points", "models.vectors", "graph.base", "ranking.lists"],
-    "metrics.accuracy": ["ranking.lists"],
-}
-DERIVED = yaml.safe_load((ROOT / "params.yaml").read_text())["derived"]
+def test_an_edit_reruns_the_steps_that_run_the_file(file, steps):
+    path = ROOT / "src/stepout" / file
+    assert path.exists()
+    assert {name for name in CHAIN if path in source_files(f"stepout.steps.{name}")} == steps
 
 
-def stage_of(step):
-    if step.point is None:
-        return STAGES[step.name]
-    names = (name for name in STAGES if name.startswith(step.name))
-    return next(STAGES[name]["do"] for name in names if step.point.name in DERIVED[name])
-
-
-def paths(entries, step):
-    texts = (entry if isinstance(entry, str) else next(iter(entry)) for entry in entries)
-    point = step.point.name if step.point else ""
-    return {Path(t.replace("${dataset.name}", "demo").replace("${item}", point)) for t in texts}
-
-
-def covered(path, deps):
-    return bool({path, *path.parents} & deps)
-
-
-@pytest.mark.parametrize("step", STEPS, ids=lambda step: step.label)
-def test_each_stage_declares_its_steps_files_and_settings(step):
-    stage = stage_of(step)
-    assert [path for path in step.reads if not covered(path, paths(stage["deps"], step))] == []
-    assert {path for path in paths(stage["outs"], step) if path.parts[0] == "runs"} == {
-        *step.writes
-    }
-    assert set(step.settings) <= set(stage.get("params", []))
-
-
-@pytest.fixture(scope="module")
-def imports():
-    graph = grimp.build_graph("stepout", exclude_type_checking_imports=True, cache_dir=None)
-    for module in PLUMBING.split():
-        graph.remove_module(f"stepout.{module}")
-    for importer, modules in IMPORTED_UNUSED.items():
-        for module in modules:
-            graph.remove_import(importer=f"stepout.{importer}", imported=f"stepout.{module}")
-    return graph
-
-
-@pytest.mark.parametrize("step", {step.name: step for step in STEPS}.values(), ids=lambda s: s.name)
-def test_each_stage_lists_the_code_that_it_runs(step, imports):
-    script, deps = f"stepout.steps.{step.name}", paths(stage_of(step)["deps"], step)
-    files = [
-        Path("src", *name.split(".")) for name in {script} | imports.find_upstream_modules(script)
-    ]
-    files = [path if (ROOT / path).is_dir() else path.with_suffix(".py") for path in files]
-    assert sorted(str(path) for path in files if not covered(path, deps)) == []
-    assert all((ROOT / path).exists() for path in deps if path.parts[0] != "runs")
-
-
-def test_training_depends_on_no_test_data_and_no_plotting():
-    deps = " ".join(STAGES["train"]["do"]["deps"])
-    assert "src/stepout/models" in deps
-    assert "test.npz" not in deps
-    assert "report" not in deps
+def test_training_reads_nothing_of_the_test_part():
+    folder = Folder(Path())
+    trainings = [task for task in plan(settings_with(), folder) if task.step.name == "train"]
+    assert trainings
+    assert all(folder.test not in task.reads for task in trainings)

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samples import masks, settings_with, sparse
-from stepout.models.base import model_class
 from stepout.models.primitives import Backend
+from stepout.models.registry import model_class
 from stepout.training.batches import Batches
 from stepout.training.objectives import as_printed, dissemination, plain
 

@@ -1,4 +1,4 @@
-"""Data frames and pipes go to the one reader as temporary files."""
+"""Data frames, matrices, graphs and pipes go to the one reader as temporary files."""
 
 import gzip
 import re
@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
@@ -18,9 +18,14 @@ from stepout.errors import InputError
 from stepout.paths import expanded
 
 if TYPE_CHECKING:
+    import networkx as nx
     import pandas as pd
+    from scipy.sparse import sparray, spmatrix
 
-Source: TypeAlias = "str | PathLike[str] | pl.DataFrame | pl.LazyFrame | pd.DataFrame"
+Source: TypeAlias = """(
+    str | PathLike[str] | pl.DataFrame | pl.LazyFrame | pd.DataFrame
+    | sparray[Any, Any] | spmatrix[Any] | nx.Graph[Any]
+)"""
 
 # The reader goes by a file's ending, and a pipe has only its first bytes to go by.
 _ENDINGS = {
@@ -33,7 +38,7 @@ _DESCRIPTORS = (Path("/dev"), Path("/dev/fd"))
 
 @contextmanager
 def as_paths(sources: Mapping[str, "Source | None"]) -> Iterator[dict[str, Path]]:
-    """The paths of those that are given. A temporary file lasts as long as the block."""
+    """Yield the paths of those that are given. A temporary file lasts as long as the block."""
     with TemporaryDirectory(prefix="stepout-") as scratch:
         yield {
             role: _path(role, source, Path(scratch))
@@ -47,11 +52,8 @@ def _path(role: str, source: Source, scratch: Path) -> Path:
         path = expanded(source)
         is_stream = path.is_fifo() or (path.parent in _DESCRIPTORS and path.is_file())
         return _spooled(path, scratch / role) if is_stream else path
-    frame = (
-        source if isinstance(source, pl.DataFrame | pl.LazyFrame) else _from_pandas(role, source)
-    )
     path = scratch / f"{role} frame.parquet"
-    table = frame.lazy().collect()
+    table = _frame(role, source)
     with replacing(path) as partial:
         table.write_parquet(partial)
     return path
@@ -81,11 +83,50 @@ def _ending(path: Path) -> str:
     return next((end for mark, end in _ENDINGS.items() if re.match(mark, start)), "") + packed
 
 
+def _frame(role: str, source: Any) -> pl.DataFrame:
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return source.lazy().collect()
+    from scipy.sparse import issparse
+
+    if issparse(source):
+        return _from_matrix(role, source)
+    import networkx as nx
+
+    return _from_graph(role, source) if isinstance(source, nx.Graph) else _from_pandas(role, source)
+
+
+def _from_matrix(role: str, matrix: Any) -> pl.DataFrame:
+    """The numbers of the rows and of the columns are the ids."""
+    if matrix.ndim != 2 or (role == "links" and matrix.shape[0] != matrix.shape[1]):
+        wanted = "users × users" if role == "links" else "users × items"
+        raise InputError(f"The {role} matrix must be {wanted}, and has the shape {matrix.shape}.")
+    entries = matrix.tocoo(copy=True)
+    entries.sum_duplicates()
+    names = {"links": ["source", "target", "trust"], "candidates": ["user", "item", "score"]}
+    frame = pl.DataFrame(
+        [entries.row, entries.col, entries.data.astype(float)],
+        names.get(role, ["user", "item", "count"]),
+        orient="col",
+    )
+    return frame.filter(pl.nth(2) != 0).drop("count") if role == "exclude" else frame
+
+
+def _from_graph(role: str, graph: "nx.Graph[Any]") -> pl.DataFrame:
+    """A node is a user's id, and an edge's weight is its trust."""
+    if role != "links":
+        raise InputError(f"Only links can be a graph. Give the {role} as a frame or a matrix.")
+    edges = [(str(a), str(b), weight) for a, b, weight in graph.edges(data="weight", default=1)]
+    schema = {"source": pl.String, "target": pl.String, "trust": pl.Float64}
+    return pl.DataFrame(edges, schema, orient="row")
+
+
 def _from_pandas(role: str, frame: object) -> pl.DataFrame:
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"{role} must be a path or a data frame, not a {type(frame).__name__}.")
+        raise InputError(
+            f"{role} must be a path, a data frame or a sparse matrix, not a {type(frame).__name__}."
+        )
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     table = frame.reset_index(named) if named else frame
     if not table.columns.is_unique:

@@ -1,9 +1,12 @@
 """Starting a run."""
 
+import atexit
+import os
+import shutil
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 from stepout.api.frames import Source, as_paths
@@ -14,6 +17,7 @@ from stepout.errors import DamagedFileError, RunFolderError
 from stepout.paths import expanded
 from stepout.progress import say
 from stepout.runs.folder import Folder
+from stepout.settings import extensions
 from stepout.settings.compose import as_override, flattened
 from stepout.tracking import outbox
 
@@ -22,7 +26,7 @@ def run(
     interactions: "Source | None" = None,
     links: "Source | None" = None,
     *,
-    out: str | PathLike[str],
+    out: str | PathLike[str] | None = None,
     items: "Source | None" = None,
     valid: "Source | None" = None,
     test: "Source | None" = None,
@@ -33,15 +37,18 @@ def run(
 ) -> Run:
     """Draw a front, choose a point, and store its recommendations in the folder `out`.
 
-    Each table is a path, or a polars or pandas frame. Without `interactions`, the `dataset` setting
-    names the data. Settings go in `overrides` as on the command line, as in `["model.dim=64"]`, or
-    as keywords, as in `sweep=[0, 3], model={"dim": 64}`. With `like`, only that run's chosen point
-    is trained, with its settings.
+    Without `out`, the folder is a temporary one, which lasts until Python exits. Each table is a
+    path, a polars or pandas frame, or a SciPy sparse matrix, and `links` may be a networkx graph.
+    Without `interactions`, the `dataset` setting names the data.
+
+    Settings go in `overrides` as on the command line, as in `["model.dim=64"]`, or as keywords, as
+    in `sweep=[0, 3], model={"dim": 64}`. `model`, `objective` and `rerank` also take your own class
+    or function. With `like`, only that run's chosen point is trained, with its settings.
     """
     tables = {"interactions": interactions, "links": links, "items": items}
     tables |= {"valid": valid, "test": test, "exclude": exclude}
     last = like.path if isinstance(like, Run) else like
-    return _warned(start(tables, Path(out), last, _overrides(overrides, settings)))
+    return _run(tables, out, last, overrides, settings)
 
 
 def rerank(
@@ -49,7 +56,7 @@ def rerank(
     links: "Source | None" = None,
     *,
     candidates: Source,
-    out: str | PathLike[str],
+    out: str | PathLike[str] | None = None,
     items: "Source | None" = None,
     valid: "Source | None" = None,
     test: "Source | None" = None,
@@ -64,18 +71,35 @@ def rerank(
     """
     tables = {"interactions": interactions, "links": links, "candidates": candidates}
     tables |= {"items": items, "valid": valid, "test": test, "exclude": exclude}
-    return _warned(start(tables, Path(out), None, _overrides(overrides, settings)))
+    return _run(tables, out, None, overrides, settings)
 
 
-def _overrides(overrides: Iterable[str], settings: dict[str, Any]) -> list[str]:
+def _run(
+    tables: dict[str, "Source | None"],
+    out: str | PathLike[str] | None,
+    like: str | PathLike[str] | None,
+    overrides: Iterable[str],
+    keywords: dict[str, Any],
+) -> Run:
+    values = flattened(keywords)
+    own = {key: extensions.register(value) for key, value in values.items() if callable(value)}
     words = [overrides] if isinstance(overrides, str) else list(overrides)
-    return words + [as_override(key, value) for key, value in flattened(settings).items()]
-
-
-def _warned(result: Run) -> Run:
+    words += [as_override(key, value) for key, value in (values | own).items()]
+    try:
+        result = start(tables, _temporary() if out is None else Path(out), like, words)
+    finally:
+        for name in own.values():
+            extensions.registered.pop(name, None)
     for warning in result.summary["warnings"]:
         say(f"Warning: {warning}")
     return result
+
+
+def _temporary() -> Path:
+    folder, owner = mkdtemp(prefix="stepout-"), os.getpid()
+    # A forked worker that exits must not take the folder from the others.
+    atexit.register(lambda: shutil.rmtree(folder, True) if os.getpid() == owner else None)
+    return Path(folder)
 
 
 def start(

@@ -10,7 +10,8 @@ from stepout.errors import SettingsError
 from stepout.report import front
 from stepout.runs.folder import Folder
 from stepout.settings.compose import composed, flattened
-from stepout.settings.points import all_points
+from stepout.settings.extensions import is_import_path
+from stepout.settings.points import GIVEN, all_points
 from stepout.settings.schema import Settings, checked
 
 _INPUTS = ("interactions", "links", "items", "valid", "test", "exclude", "path")
@@ -42,12 +43,19 @@ def settings_for(paths: dict[str, Path], overrides: list[str], last: Run | None)
 
 
 def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
-    """The last run's settings, cut down to its chosen point, without its files."""
+    """Return the last run's settings, cut down to its chosen point, without its files."""
     was = last.settings
-    if was["dataset"]["candidates"] is not None:
+    if GIVEN in last.front["model"]:
         raise SettingsError(
             f"{last.path} re-ranked another system's lists, and has no model to train."
         )
+    given = {override.partition("=")[2] for override in overrides}
+    for part in (was["model"], was["objective"], was["rerank"], was["rerank"]["model"]):
+        if is_import_path(name := part["name"]) and name not in given:
+            raise SettingsError(
+                f"{last.path} was run with {name}, and a run folder is never trusted to name code. "
+                "Name it in this run's settings too."
+            )
     point = next(p for p in front.points(last.front) if p.name == last.summary["chosen"])
     groups = [f"{group}={was[group]['name']}" for group in ("model", "objective", "rerank")]
     groups.append(f"model@rerank.model={was['rerank']['model']['name']}")
@@ -62,7 +70,7 @@ def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
     if point.rerank is None:
         # The default cap comes from the re-ranked model, which this run does not train.
         narrowed["rerank.cap"] = read_json(Folder(last.path).serving)["cap"]
-    return composed([*groups, *overrides], beneath=kept | narrowed | {"choose.point": None})
+    return composed([*groups, *overrides], inherited=kept | narrowed | {"choose.point": None})
 
 
 _PATHS = {*(f"dataset.{role}" for role in _INPUTS), "features.users", "features.items"}

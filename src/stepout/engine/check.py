@@ -9,6 +9,7 @@ from stepout.data.archives import locate
 from stepout.data.limits import check_size
 from stepout.errors import InputError, SettingsError
 from stepout.runs.folder import Folder
+from stepout.settings import extensions
 from stepout.settings.schema import Settings
 
 
@@ -19,6 +20,26 @@ def run(settings: Settings, folder: Folder) -> None:
     features = {key: found.pop(key) for key in given if key.startswith("features.")}
     write_json(folder.inputs, found)
     write_json(folder.feature_inputs, features)
+    for key, names in _code_named(settings).items():
+        own = {name: extensions.digest(name) for name in names if extensions.is_import_path(name)}
+        # A model may be a bare name in params.yaml, behind which DVC would not see a change.
+        write_json(
+            folder.code(key), digests.of_values(own, key != "rerank" and settings.some_values(key))
+        )
+
+
+def _code_named(settings: Settings) -> dict[str, list[str]]:
+    return {
+        "model": [settings.model.name, settings.objective.name],
+        "rerank.model": [settings.rerank.model.name],
+        "rerank": [settings.rerank.name],
+    }
+
+
+def own_code(settings: Settings) -> set[str]:
+    """Return the import paths of the user's models, objectives and goals."""
+    names = {name for names in _code_named(settings).values() for name in names}
+    return set(filter(extensions.is_import_path, names))
 
 
 def input_files(settings: Settings) -> dict[str, Path]:

@@ -1,6 +1,7 @@
 """Running steps on a Dask cluster, whose workers share no disk with this process."""
 
 import logging
+import pickle
 import shutil
 import threading
 from collections import Counter
@@ -26,19 +27,22 @@ from distributed import (
 )
 from distributed.comm.core import CommClosedError
 
-from stepout import digests
 from stepout.atomic import replacing
+from stepout.engine.check import own_code
 from stepout.engine.execution import execute
-from stepout.engine.plan import Step, plan
+from stepout.engine.plan import Task, step_named
 from stepout.errors import ClusterError
 from stepout.machine import cores
 from stepout.progress import progress, say
 from stepout.runs.folder import Folder
+from stepout.settings import extensions
+from stepout.settings.points import Point
 from stepout.settings.schema import RunnerSettings, Settings, checked
+from stepout.source_code import source_digest
 
 _T = TypeVar("_T")
 Files = dict[str, bytes]
-"""By their paths within a run folder."""
+"""The content of files, by their paths within a run folder."""
 
 # torch's seed belongs to the process, so a worker with several threads still trains one by one.
 _TURN = threading.Lock()
@@ -58,17 +62,19 @@ def require_cluster(settings: Settings) -> None:
             pass
 
 
-def spread(steps: list[Step], settings: Settings, source: Folder, target: Folder) -> Iterator[Step]:
-    """Yield each of these steps of `source`, once its results are in `target`."""
-    with _connected(settings, len(steps)) as client:
-        say(f"Training {len(steps)} model(s) on {len(_hosts(client))} Dask worker(s).")
-        data = _Data(_read(source, {path for step in steps for path in step.reads}))
+def run_on_cluster(
+    tasks: list[Task], settings: Settings, target: Callable[[Task], Path]
+) -> Iterator[Task]:
+    """Yield each of these tasks of one step, once its results are in its `target` folder."""
+    with _connected(settings, len(tasks)) as client:
+        say(f"Training {len(tasks)} model(s) on {len(_hosts(client))} Dask worker(s).")
+        data = _Data(_read(tasks[0].folder, {path for task in tasks for path in task.reads}))
         try:
             try:
                 client.register_plugin(data)
             except OSError:  # a worker died meanwhile, and the others may not have all yet
                 client.register_plugin(data)
-            yield from _mapped(client, steps, settings, data.name, target)
+            yield from _mapped(client, tasks, settings, data.name, target)
         finally:
             if client.status == "running":
                 with suppress(Exception):  # it must not hide what went wrong before
@@ -76,23 +82,25 @@ def spread(steps: list[Step], settings: Settings, source: Folder, target: Folder
 
 
 def _mapped(
-    client: Client, steps: list[Step], settings: Settings, data: str, target: Folder
-) -> Iterator[Step]:
+    client: Client, tasks: list[Task], settings: Settings, data: str, target: Callable[[Task], Path]
+) -> Iterator[Task]:
     sharing = Counter(_hosts(client))
-    shared = settings.values(), digests.of_code("."), data, dict(sharing)
+    step, own = tasks[0].step, {name: extensions.pickled(name) for name in own_code(settings)}
+    shared = step.name, settings.values(), source_digest(step.module), own, data, dict(sharing)
     pending = {
-        client.submit(_work, step.label, *shared, key=f"{step.label}-{data}", priority=k): step
-        for k, step in enumerate(steps)  # the re-ranked model is last, and takes longest
+        client.submit(_work, task.point, *shared, key=f"{task.label}-{data}", priority=k): task
+        for k, task in enumerate(tasks)  # the re-ranked model is last, and takes longest
     }
     done: SimpleQueue[Future[Files]] = SimpleQueue()
     for future in pending:
         future.add_done_callback(done.put)
-    with progress("training on the cluster", len(steps), "model") as bar:
+    with progress("training on the cluster", len(tasks), "model") as bar:
         while pending:
-            future = _patiently(partial(done.get, True), client, settings.runner)
-            _write(target, _patiently(future.result, client, settings.runner))
+            future = _while_alive(partial(done.get, True), client, settings.runner)
+            task = pending.pop(future)
+            _write(Folder(target(task)), _while_alive(future.result, client, settings.runner))
             future.release()
-            yield pending.pop(future)
+            yield task
             bar.update()
 
 
@@ -145,11 +153,11 @@ _SAME_CODE = "The Dask scheduler and its workers need the very same stepout as t
 
 
 def _hosts(client: Client) -> list[str]:
-    """Of each worker."""
+    """List each worker's host."""
     return [worker["host"] for worker in client.scheduler_info(-1)["workers"].values()]
 
 
-def _patiently(get: Callable[[float], _T], client: Client, runner: RunnerSettings) -> _T:
+def _while_alive(get: Callable[[float], _T], client: Client, runner: RunnerSettings) -> _T:
     """Wait for as long as there is a worker."""
     while True:
         with suppress(Empty, TimeoutError):
@@ -185,19 +193,29 @@ class _Data(WorkerPlugin):
 
 
 def _work(
-    label: str, values: dict[str, object], code: str, data: str, sharing: dict[str, int]
+    point: Point | None,
+    step_name: str,
+    values: dict[str, object],
+    code: str,
+    own: dict[str, bytes],
+    data: str,
+    sharing: dict[str, int],
 ) -> Files:
-    """On a worker. `sharing` tells how many workers each host's cores must serve."""
-    worker = get_worker()
-    if digests.of_code(".") != code:
+    """Run one task on a worker.
+
+    `own` is the user's pickled code, and `sharing` the number of workers on each host.
+    """
+    worker, step = get_worker(), step_named(step_name)
+    if source_digest(step.module) != code:
         raise ClusterError(f"{_SAME_CODE} The one at {worker.address} has other code.")
     settings, folder = checked(values), _home(worker, data)
     threads = max(1, cores(settings.threads) // sharing.get(worker.ip, 1))
-    step = next(step for step in plan(settings, folder) if step.label == label)
+    task = Task(step, folder, point)
     with _TURN:
-        execute(step.name, settings.model_copy(update={"threads": threads}), folder, step.point)
-    results = _read(folder, set(step.writes))
-    for path in step.writes:
+        extensions.registered.update({name: pickle.loads(code) for name, code in own.items()})
+        execute(task, settings.model_copy(update={"threads": threads}))
+    results = _read(folder, set(task.writes))
+    for path in task.writes:
         path.unlink()
     return results
 

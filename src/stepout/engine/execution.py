@@ -1,38 +1,42 @@
-"""Running one step by its name, and timing it."""
+"""Running one task, and timing it."""
 
-from collections.abc import Callable
-from importlib import import_module
 from time import perf_counter
 
 from stepout.atomic import write_json
-from stepout.runs.folder import Folder
-from stepout.settings.points import Point
-from stepout.settings.schema import Settings
+from stepout.engine.plan import Task
+from stepout.settings.schema import WITHOUT_EFFECT, Settings
 from stepout.steps import TrainingReport
 
 
-def execute(step: str, settings: Settings, folder: Folder, point: Point | None = None) -> None:
-    """A step is imported only now, so that none pays for another's libraries."""
-    run = import_module(f"stepout.steps.{step}").run
+def execute(task: Task, settings: Settings) -> None:
     started = perf_counter()
-    effort = _with_cpu_fallback(run, settings, folder, *([point] if point else []))
-    seconds, name = perf_counter() - started, point.name if point else None
-    epochs, validating = effort or (None, 0.0)
-    rows = [{"step": step, "point": name, "seconds": seconds - validating, "epochs": epochs}]
-    if validating:
-        rows.append({"step": "validate", "point": name, "seconds": validating, "epochs": None})
-    write_json(folder.timing(step, name), rows)
-
-
-def _with_cpu_fallback(
-    run: Callable[..., TrainingReport | None], settings: Settings, *rest: object
-) -> TrainingReport | None:
     try:
-        return run(settings, *rest)
+        report = _run(task, settings)
     except RuntimeError as error:
         from stepout.machine import is_gpu_error, leave_gpu
 
         if not is_gpu_error(settings.device, error):
             raise
         leave_gpu(settings.device, error)
-    return run(settings.model_copy(update={"device": "cpu"}), *rest)
+    else:
+        return _write_timing(task, perf_counter() - started, report)
+    # Outside the handler, the failed attempt's memory has been freed.
+    report = _run(task, settings.model_copy(update={"device": "cpu"}))
+    return _write_timing(task, perf_counter() - started, report)
+
+
+def _run(task: Task, settings: Settings) -> TrainingReport | None:
+    """A step gets only the settings that it declares, so that no cache can miss a change."""
+    declared = settings.restricted_to(*task.settings, *WITHOUT_EFFECT)
+    return task.step.run(declared, task.folder, *([task.point] if task.point else []))
+
+
+def _write_timing(task: Task, seconds: float, report: TrainingReport | None) -> None:
+    epochs, validating = report or (None, 0.0)
+    point = task.point.name if task.point else None
+    rows = [
+        {"step": task.step.name, "point": point, "seconds": seconds - validating, "epochs": epochs}
+    ]
+    if validating:
+        rows.append({"step": "validate", "point": point, "seconds": validating, "epochs": None})
+    write_json(task.timing, rows)

@@ -2,16 +2,16 @@
 
 import shutil
 from collections.abc import Collection
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from stepout import digests
 from stepout.atomic import copy, read_json, write_json
-from stepout.engine.plan import Step
+from stepout.engine.plan import Task
 from stepout.errors import DamagedFileError
 from stepout.runs.folder import Folder
 from stepout.settings.schema import Settings
+from stepout.source_code import source_digest
 
 _MISSING = "missing"
 
@@ -21,21 +21,26 @@ class Ledger:
         self.root, self.path = folder.root, folder.ledger
         self.entries = _entries(self.path)
         self._digests: dict[Path, str] = {}
+        self._code: dict[str, str] = {}
 
-    def key(self, step: Step, settings: Settings) -> str:
-        """Of all that shapes the step's result."""
-        values = settings.some_values(*step.settings)
-        return digests.of_values(self._code, values, list(map(self._digest, step.reads)))
+    def key(self, task: Task, settings: Settings) -> str:
+        """Return a digest of all that shapes the task's result."""
+        if (module := task.step.module) not in self._code:
+            self._code[module] = source_digest(module)
+        values = settings.some_values(*task.settings)
+        return digests.of_values(
+            task.label, self._code[module], values, list(map(self._digest, task.reads))
+        )
 
-    def holds(self, step: Step, key: str) -> bool:
-        entry = self.entries.get(step.label, {})
+    def holds(self, task: Task, key: str) -> bool:
+        entry = self.entries.get(task.label, {})
         return entry.get("key") == key and all(
             self._digest(self.root / name) == digest for name, digest in entry["files"].items()
         )
 
-    def copy_to(self, root: Path, step: Step) -> None:
+    def copy_to(self, root: Path, task: Task) -> None:
         """Put the results of a step that is held into another folder."""
-        for name in self.entries[step.label]["files"]:
+        for name in self.entries[task.label]["files"]:
             if (self.root / name).exists():
                 copy(self.root / name, root / name)
 
@@ -44,8 +49,8 @@ class Ledger:
         files = (pair for entry in self.entries.values() for pair in entry["files"].items())
         return {Path(name) for name, digest in files if digest != _MISSING}
 
-    def discard(self, step: Step) -> None:
-        for path in step.writes:
+    def discard(self, task: Task) -> None:
+        for path in task.writes:
             for known in (path, *files_in(path)):
                 self._digests.pop(known, None)
             if path.is_dir():
@@ -53,24 +58,20 @@ class Ledger:
             else:
                 path.unlink(missing_ok=True)
 
-    def record(self, step: Step, key: str) -> None:
+    def record(self, task: Task, key: str) -> None:
         """Record each file by its name, for a user may add others to a folder that it wrote."""
-        paths = (file for path in step.writes for file in files_in(path) or [path])
+        paths = (file for path in task.writes for file in files_in(path) or [path])
         files = {path.relative_to(self.root).as_posix(): self._digest(path) for path in paths}
-        self.entries[step.label] = {"key": key, "files": files}
+        self.entries[task.label] = {"key": key, "files": files}
         write_json(self.path, self.entries)
 
-    def keep_only(self, steps: list[Step], others: Collection[Path]) -> None:
+    def keep_only(self, tasks: list[Task], others: Collection[Path]) -> None:
         """Remove what a killed run left: all but the results of `steps`, and the files `others`."""
-        self.entries = {step.label: self.entries[step.label] for step in steps}
+        self.entries = {task.label: self.entries[task.label] for task in tasks}
         write_json(self.path, self.entries)
         wanted = {self.root / name for name in self.written()}
         for path in set(files_in(self.root)) - wanted - {self.path, *others}:
             path.unlink()
-
-    @cached_property
-    def _code(self) -> str:
-        return digests.of_code(".")
 
     def _digest(self, path: Path) -> str:
         if path not in self._digests:
@@ -84,7 +85,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def _entries(path: Path) -> dict[str, Any]:
-    """Read a ledger. One that is missing or damaged holds no step, so each is done again."""
+    """Read a ledger. One that is missing or damaged holds no task, so each is done again."""
     try:
         entries: dict[str, Any] = read_json(path)
         names = [Path(name) for entry in entries.values() for name, _ in entry["files"].items()]

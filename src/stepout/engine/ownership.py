@@ -65,14 +65,14 @@ def _written(out: Folder, settings: Settings) -> set[Path]:
     ledger, last = Ledger(out), _last_settings(out)
     paths = {out.root / name for name in ledger.written()}
     # DVC keeps no ledger, and one may be damaged. A step's timing then shows that it ran.
-    for step in plan(settings, out) + (plan(last, out) if last else []):
-        if step.label not in ledger.entries and step.timing.is_file():
-            paths.update(step.writes)
+    for task in plan(settings, out) + (plan(last, out) if last else []):
+        if task.label not in ledger.entries and task.timing.is_file():
+            paths.update(task.writes)
     if out.raw in paths:  # known only as a whole, though a user may have added to it
         paths.add(out.raw / "source.json")
         if last and (last.dataset.path is None or last.dataset.path.is_file()):
             paths.update(out.raw / name for name in last.dataset.files)
-    return paths | {out.manifest, out.ledger, out.timings, out.inputs, out.feature_inputs}
+    return paths | {out.manifest, out.ledger, out.timings, *out.input_digests}
 
 
 def _last_settings(out: Folder) -> Settings | None:

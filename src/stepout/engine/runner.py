@@ -9,7 +9,7 @@ from stepout.engine import check, finish
 from stepout.engine.execution import execute
 from stepout.engine.ledger import Ledger, files_in
 from stepout.engine.ownership import Ownership
-from stepout.engine.plan import Step, plan
+from stepout.engine.plan import CHAIN, Task, plan
 from stepout.runs.changes import changes
 from stepout.runs.folder import Folder
 from stepout.runs.staging import retire, staged
@@ -17,9 +17,9 @@ from stepout.settings.schema import Settings
 
 
 def run_steps(
-    settings: Settings, out: Path, like: Folder | None = None, without: Collection[str] = ()
+    settings: Settings, out: Path, like: Folder | None = None, steps: Collection[str] = CHAIN
 ) -> None:
-    """`like` is an earlier run to compare this one with, and `without` names steps to leave out."""
+    """Run these steps into `out`. `like` is an earlier run to compare this one with."""
     with staged(out) as root:
         work = Folder(root)
         check.run(settings, work)
@@ -27,41 +27,42 @@ def run_steps(
             from stepout.engine.cluster import require_cluster
 
             require_cluster(settings)
-        steps = [step for step in plan(settings, work) if step.name not in without]
+        tasks = [task for task in plan(settings, work) if task.step.name in steps]
         ledger, earlier = Ledger(work), Ledger(Folder(out))
         ownership = Ownership(Folder(out), settings)
-        ownership.require_room(root, [path for step in steps for path in step.writes])
-        for _, alike in groupby(steps, lambda step: step.name):
-            missing = {}
-            for step in alike:
-                key = ledger.key(step, settings)
-                if ledger.holds(step, key):
+        ownership.require_room(root, [path for task in tasks for path in task.writes])
+        for _, alike in groupby(tasks, lambda task: task.step.name):
+            missing, keys = [], {}
+            for task in alike:
+                key = ledger.key(task, settings)
+                if ledger.holds(task, key):
                     continue
-                ledger.discard(step)
-                if earlier.holds(step, key):
-                    earlier.copy_to(root, step)
-                    ledger.record(step, key)
+                ledger.discard(task)
+                if earlier.holds(task, key):
+                    earlier.copy_to(root, task)
+                    ledger.record(task, key)
                 else:
-                    missing[step] = key
-            for step in _executed(list(missing), settings, work):
-                ledger.record(step, missing[step])
-        ledger.keep_only(steps, others=[work.inputs, work.feature_inputs])
+                    missing.append(task)
+                    keys[task.label] = key
+            for task in _executed(missing, settings):
+                ledger.record(task, keys[task.label])
+        ledger.keep_only(tasks, others=work.input_digests)
         if like is not None:
             write_json(work.summary, read_json(work.summary) | {"changes": changes(like, work)})
-        finish.run(settings, work, steps)
+        finish.run(settings, work, tasks)
         ownership.require_room(root, files_in(root))
         for name in ownership.removable():
             if not (root / name).exists():
                 retire(root, name)
 
 
-def _executed(steps: list[Step], settings: Settings, folder: Folder) -> Iterator[Step]:
-    """Each of these steps of one name, once it is done."""
-    if settings.runner.name == "dask" and steps and steps[0].name == "train":
-        from stepout.engine.cluster import spread
+def _executed(tasks: list[Task], settings: Settings) -> Iterator[Task]:
+    """Yield each of these tasks of one step, once it is done."""
+    if settings.runner.name == "dask" and tasks and tasks[0].step.name == "train":
+        from stepout.engine.cluster import run_on_cluster
 
-        yield from spread(steps, settings, folder, folder)
+        yield from run_on_cluster(tasks, settings, lambda task: task.folder.root)
     else:
-        for step in steps:
-            execute(step.name, settings, folder, step.point)
-            yield step
+        for task in tasks:
+            execute(task, settings)
+            yield task

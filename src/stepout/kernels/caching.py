@@ -12,7 +12,7 @@ def _prepare_cache() -> bool:
 
     numba checks a cached loop against its own file alone, but the loops inline code from others.
     """
-    code = digests.of_code("kernels")
+    code = digests.of_tree(Path(__file__).parent, "*.py")
     try:
         folder = Path(FunctionCache(_prepare_cache).cache_path)
         stamp = folder / f"kernels-{code}.stamp"

@@ -1,8 +1,7 @@
 """What the training loop asks of a model."""
 
 from dataclasses import dataclass
-from importlib import import_module
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -33,6 +32,12 @@ class Model(nn.Module):
     `forward` and `loss`, and `stepout.testing.check_model` tests it.
     """
 
+    defaults: ClassVar[dict[str, Any]] = {
+        **{"dim": 32, "components": 32, "rate": 0.03, "decay": 2.5, "popularity": "auto"},
+        **{"negatives": 8, "batches": 8, "averaging": 0.8},
+        **{"min_epochs": 0, "patience": 30, "check_every": 5},
+    }
+    """The settings of a user's model. A subclass adds its own, and changes any of these."""
     batches_of_pairs = False
     """If true, a batch has some pairs of every user. If false, it has all pairs of some users."""
     negatives_by_popularity = False
@@ -51,12 +56,6 @@ class Model(nn.Module):
     def scores(self, batch: Batch) -> Tensor:
         """Score the batch's pairs: positives × (1 + negatives), with the positives in column 0."""
         return batch.pairs.dots(*self(batch.users)).view_as(batch.weights)
-
-
-def model_class(name: str) -> type[Model]:
-    """The `MODEL` of the module of that name."""
-    kind: type[Model] = import_module(f"{__package__}.{name}").MODEL
-    return kind
 
 
 def _labels(logits: Tensor) -> Tensor:

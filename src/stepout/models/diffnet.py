@@ -95,6 +95,3 @@ class DiffNet(Model):
         return torch.tanh(
             last(self._pool(self.friends[users], h), self.friends.backend.rows(h, users))
         )
-
-
-MODEL = DiffNet

@@ -112,6 +112,3 @@ class Joint(Model):
         drawn[:, 0].sort()
         starts = np.searchsorted(drawn[:, 0], links.indptr).astype(np.int32) * width
         return Matrix(pattern(starts, links.indices.take(drawn.ravel()), links.shape), self.backend)
-
-
-MODEL = Joint

@@ -89,6 +89,3 @@ class PinSage(Model):
         scores, weights = self.scores(batch), batch.weights
         shortfall = relu(scores[:, 1:] - scores[:, :1] + self.settings.margin)
         return (weights[:, :1] * weights[:, 1:] * shortfall).sum()
-
-
-MODEL = PinSage

@@ -40,6 +40,3 @@ class Svdpp(Model):
 
     def loss(self, batch: Batch) -> Tensor:
         return LOSSES[self.settings.loss](self.scores(batch), batch.weights)
-
-
-MODEL = Svdpp

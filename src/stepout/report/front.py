@@ -94,7 +94,7 @@ def points(front: pl.DataFrame) -> list[Point]:
             **{name: row[name] for name in ("model", "objective", "alpha", "seed")},
             repeat=row["point"] != row["group"],
             rerank=row["rerank"],
-            step=int(row["group"].rpartition("_")[2]) if row["rerank"] else None,
+            position=int(row["group"].rpartition("_")[2]) if row["rerank"] else None,
         )
         for row in with_groups(front).iter_rows(named=True)
     ]

@@ -10,6 +10,8 @@ class Folder:
         self.ledger = root / "steps.json"
         self.inputs = root / "inputs/dataset.json"
         self.feature_inputs = root / "inputs/features.json"
+        self.code_digests = [self.code(key) for key in ("model", "rerank.model", "rerank")]
+        self.input_digests = [self.inputs, self.feature_inputs, *self.code_digests]
         self.raw = root / "raw"
 
         self.users = root / "clean/users.parquet"
@@ -49,11 +51,29 @@ class Folder:
         self.recommendations_csv = root / "recommendations.csv"
         self.timings = root / "timings.csv"
 
+        self.ids = [self.users, self.items]
+        self.parts = [self.train, self.valid, self.test]
+        self.barred_in_evaluation = [
+            self.train,
+            self.valid,
+            self.train_dislikes,
+            self.valid_dislikes,
+        ]
+        self.base_graph = [self.links, self.train, self.eigenvector, self.communities]
+        # Points that have left the sweep may stay in these folders, and are never read.
+        self.all_trainings = root / "training"
+        self.all_metrics = root / "metrics"
+        self.all_timings = root / "timings"
+
+    def code(self, setting: str) -> Path:
+        """Return the file with a digest of what this setting names: a user's code, or conf/'s."""
+        return self.root / f"inputs/{setting}.json"
+
     def model(self, point: str) -> Path:
         return self.root / f"models/{point}.npz"
 
     def training(self, point: str) -> Path:
-        return self.root / f"training/{point}.json"
+        return self.all_trainings / f"{point}.json"
 
     def reranked(self, point: str) -> Path:
         return self.root / f"reranked/{point}.npz"
@@ -62,13 +82,13 @@ class Folder:
         return self.root / f"lists/{point}.parquet"
 
     def metrics(self, point: str) -> Path:
-        return self.root / f"metrics/{point}.json"
+        return self.all_metrics / f"{point}.json"
 
     def known_metrics(self, point: str) -> Path:
-        return self.root / f"metrics/{point}.known.json"
+        return self.all_metrics / f"{point}.known.json"
 
     def details(self, point: str) -> Path:
-        return self.root / f"metrics/{point}.npz"
+        return self.all_metrics / f"{point}.npz"
 
     def timing(self, step: str, point: str | None = None) -> Path:
-        return self.root / f"timings/{step}{f'-{point}' if point else ''}.json"
+        return self.all_timings / f"{step}{f'-{point}' if point else ''}.json"

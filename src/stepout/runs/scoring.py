@@ -1,6 +1,7 @@
 """Ranking by a point's scores, be they a model's or another system's."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +17,15 @@ from stepout.runs.store import load_arrays, load_matrix, load_vectors
 from stepout.settings.points import GIVEN, Point
 
 
+def scores_file(folder: Folder, point: Point) -> Path:
+    """Return the file that a point's lists are made from."""
+    if point.rerank:
+        return folder.reranked(point.base.name)
+    if point.is_trained:
+        return folder.model(point.name)
+    return folder.candidates if point.model == GIVEN else folder.split_facts
+
+
 def point_scores(folder: Folder, point: Point) -> Scores:
     """As the point is evaluated."""
     if point.model == "popular":
@@ -26,7 +36,7 @@ def point_scores(folder: Folder, point: Point) -> Scores:
         return known_first(drawn, load_known(folder)) if folder.known.exists() else drawn
     if point.model == GIVEN:
         return Lists(**load_arrays(folder.candidates))
-    return load_vectors(folder.model(point.beneath.name))
+    return load_vectors(folder.model(point.base.name))
 
 
 def known_first(drawn: Vectors, known: Known) -> Vectors:

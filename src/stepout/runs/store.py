@@ -50,14 +50,14 @@ def load_vectors(path: Path) -> Vectors:
 
 def load_reranked(folder: Folder, point: Point, part: str) -> Lists:
     """A re-ranked point's evaluated "lists", or its "valid" ones."""
-    with opened(folder.reranked(point.beneath.name)) as file, np.load(file) as arrays:
-        return Lists(*(arrays[f"{point.step} {part} {field.name}"] for field in fields(Lists)))
+    with opened(folder.reranked(point.base.name)) as file, np.load(file) as arrays:
+        return Lists(*(arrays[f"{point.position} {part} {field.name}"] for field in fields(Lists)))
 
 
 def load_rerank_terms(folder: Folder, point: Point) -> dict[str, Any]:
     """A re-ranked point's `strength`, `cost` and `cap`."""
-    with opened(folder.reranked(point.beneath.name)) as file, np.load(file) as arrays:
-        own = {name: arrays[f"{point.step} {name}"] for name in ("strength", "cost")}
+    with opened(folder.reranked(point.base.name)) as file, np.load(file) as arrays:
+        own = {name: arrays[f"{point.position} {name}"] for name in ("strength", "cost")}
         return own | {"cap": arrays["cap"]}
 
 

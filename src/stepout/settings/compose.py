@@ -10,22 +10,26 @@ from typing import Any
 
 from hydra import compose, initialize_config_dir, initialize_config_module
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from stepout.errors import SettingsError
+from stepout.settings.extensions import with_defaults
+from stepout.settings.hydra_source import ImportPathSource
 
 
 def composed(
-    overrides: Iterable[str] = (), beneath: dict[str, Any] | None = None, conf: Path | None = None
+    overrides: Iterable[str] = (), inherited: dict[str, Any] | None = None, conf: Path | None = None
 ) -> dict[str, Any]:
-    """The values, not yet checked.
+    """Return the settings' values, not yet checked.
 
-    Those in `beneath`, by dotted key, take the place of the defaults, and yield to the overrides.
+    Those in `inherited`, by dotted key, take the place of the defaults, and yield to the overrides.
     `conf` is a folder to read instead of the package's own conf/.
     """
     overrides = list(map(_quoted, overrides))
+    Plugins.instance().register(ImportPathSource)
     # The caller may be a Hydra application itself.
     outer = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
@@ -37,10 +41,10 @@ def composed(
         ):
             root = compose("config", overrides)
         given = {override.partition("=")[0] for override in overrides}
-        values = plain_values(root)
-        for key in (beneath or {}).keys() & flattened(values).keys() - given:
+        values = with_defaults(plain_values(root))
+        for key in (inherited or {}).keys() & flattened(values).keys() - given:
             *sections, name = key.split(".")
-            reduce(getitem, sections, values)[name] = (beneath or {})[key]
+            reduce(getitem, sections, values)[name] = (inherited or {})[key]
         return values
     except (HydraException, OmegaConfBaseException) as error:
         raise SettingsError(_explained(error, overrides)) from error

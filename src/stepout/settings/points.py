@@ -1,6 +1,7 @@
 """The points of a front, which the settings alone decide."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from stepout.errors import SettingsError
@@ -22,14 +23,16 @@ class Point:
     repeat: bool = False
     """Whether another seed came first."""
     rerank: str | None = None
-    step: int | None = None
-    """Along the re-ranked curve, from 1."""
+    position: int | None = None
+    """Its place along the re-ranked curve, from 1."""
+    model_setting: str = field(default="model", compare=False)
+    """Which setting describes its model: "model" or "rerank.model"."""
 
     @property
     def name(self) -> str:
         parts = [self.model]
         if self.rerank is not None:
-            parts += [self.rerank, str(self.step)]
+            parts += [self.rerank, str(self.position)]
         elif self.objective not in (None, "dissemination"):
             parts.append(str(self.objective))
         if self.alpha is not None:
@@ -45,37 +48,55 @@ class Point:
         return replace(self, repeat=False).name
 
     @property
-    def beneath(self) -> "Point":
+    def base(self) -> "Point":
         """The point whose model gives this one's scores."""
-        return replace(self, rerank=None, step=None)
+        return replace(self, rerank=None, position=None)
 
     @property
     def is_trained(self) -> bool:
         return self.objective is not None and self.rerank is None and self.model != GIVEN
 
 
+POINT_SETTINGS = (
+    *("alpha", "sweep", "only", "seed", "repeats", "dataset"),
+    *("model.name", "objective", "rerank", "choose"),
+)
+"""The settings that `all_points` reads."""
+
+
 def all_points(settings: "Settings") -> list[Point]:
     """Each curve's plain point comes first, and the untrained lists last."""
-    given = settings.dataset.candidates is not None
-    points = []
-    if not given:
+    points, rerank = [], settings.rerank
+    if settings.trains:
+        model, objective = short_name(settings.model.name), short_name(settings.objective.name)
         alphas = sorted({alpha for alpha in (*settings.sweep, settings.alpha) if alpha is not None})
-        points.append(Point(settings.model.name, "plain"))
-        points += [Point(settings.model.name, settings.objective.name, alpha) for alpha in alphas]
-    if (rerank := settings.rerank).name != "none" or given:
-        plain = Point(GIVEN if given else rerank.model.name, "plain")
-        steps = range(1, rerank.points + 1) if rerank.name != "none" else ()
-        points += [plain, *(replace(plain, rerank=rerank.name, step=step) for step in steps)]
+        points = [Point(model, "plain"), *(Point(model, objective, alpha) for alpha in alphas)]
+        plain = points[0]
+        if rerank.model.name != settings.model.name:
+            plain = Point(short_name(rerank.model.name), "plain", model_setting="rerank.model")
+        taken = [model, "popular", "random", GIVEN, *[plain.model] * (plain is not points[0])]
+        if len({name.lower() for name in taken}) < len(taken) or objective == "plain":
+            raise SettingsError("Your model or objective has the name of another. Rename it.")
+    else:
+        points = [plain := Point(GIVEN, "plain")]
+    if rerank.name != "none":
+        reranked = replace(plain, rerank=short_name(rerank.name))
+        points += [plain, *(replace(reranked, position=k + 1) for k in range(rerank.points))]
     points = list(dict.fromkeys(points))
     if settings.only is not None:
         only = named(points, settings.only, "only")
-        points = list(dict.fromkeys([only.beneath, only]))
+        points = list(dict.fromkeys([only.base, only]))
     if settings.choose.point is not None:
         named(points, settings.choose.point, "choose.point")
-    if not given:
+    if settings.trains:
         seeds = range(settings.seed, settings.seed + settings.repeats)
         points = [replace(p, seed=seed, repeat=seed > seeds[0]) for p in points for seed in seeds]
     return [*points, Point("popular"), Point("random", seed=settings.seed)]
+
+
+def short_name(name: str) -> str:
+    """Return the last part of an import path, which stands for it in the points' names."""
+    return name.rpartition(".")[2]
 
 
 def trained_points(settings: "Settings") -> list[Point]:
@@ -83,11 +104,12 @@ def trained_points(settings: "Settings") -> list[Point]:
 
 
 def points_to_rerank(settings: "Settings") -> list[Point]:
-    return list(dict.fromkeys(point.beneath for point in all_points(settings) if point.rerank))
+    return list(dict.fromkeys(point.base for point in all_points(settings) if point.rerank))
 
 
 def model_of(point: Point, settings: "Settings") -> "ModelSettings":
-    return settings.model if point.model == settings.model.name else settings.rerank.model
+    model: ModelSettings = attrgetter(point.model_setting)(settings)
+    return model
 
 
 def named(points: list[Point], name: str, setting: str = "point") -> Point:

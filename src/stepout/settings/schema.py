@@ -1,23 +1,34 @@
 """The type and range of every setting. Their default values are in conf/."""
 
 import io
-from functools import reduce
 from importlib.resources import files
-from operator import getitem
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import to_jsonable_python
 
 from stepout.errors import SettingsError
 from stepout.paths import expanded
+from stepout.settings.extensions import IMPORT_PATH, is_import_path
 
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+ImportPath = Annotated[str, Field(pattern=IMPORT_PATH)]
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 # YAML reads a name such as 2024 as a number.
 Text = Annotated[str, BeforeValidator(str)]
@@ -34,7 +45,7 @@ def _known_encoding(name: object) -> str:
 
 Encoding = Annotated[str, BeforeValidator(_known_encoding)]
 
-SHAPE_NOTHING = ("threads", "runner", "tracking")
+WITHOUT_EFFECT = ("threads", "runner", "tracking")
 """The settings on which no result depends."""
 
 
@@ -42,6 +53,17 @@ class Section(BaseModel):
     model_config = ConfigDict(
         strict=True, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True
     )
+
+    def restricted_to(self, *keys: str) -> Self:
+        """Return a copy that has only the settings with these dotted keys."""
+        copy, paths = self.model_copy(), [key.partition(".") for key in keys]
+        for name, value in self:
+            inner = [rest for first, _, rest in paths if first == name]
+            if not inner:
+                vars(copy).pop(name, None)
+            elif all(inner):
+                vars(copy)[name] = value.restricted_to(*inner)
+        return copy
 
 
 class SyntheticSettings(Section):
@@ -194,6 +216,18 @@ class JointSettings(ModelSettings):
     temperature: Positive | Literal["auto"]
 
 
+class OwnModelSettings(ModelSettings):
+    """The settings of a user's model, which has further ones in its `defaults`."""
+
+    model_config = ConfigDict(extra="allow")
+    name: ImportPath
+
+
+def _model_kind(model: Any) -> str | None:
+    name = model.get("name") if isinstance(model, dict) else getattr(model, "name", None)
+    return "an import path" if is_import_path(name) else name
+
+
 def _model_defaults(model: Any) -> Any:
     """A bare name stands for that model's file in conf/."""
     if not isinstance(model, str):
@@ -203,8 +237,12 @@ def _model_defaults(model: Any) -> Any:
 
 
 AnyModel = Annotated[
-    DiffNetSettings | SvdppSettings | PinSageSettings | JointSettings,
-    Field(discriminator="name"),
+    Annotated[DiffNetSettings, Tag("diffnet")]
+    | Annotated[SvdppSettings, Tag("svdpp")]
+    | Annotated[PinSageSettings, Tag("pinsage")]
+    | Annotated[JointSettings, Tag("joint")]
+    | Annotated[OwnModelSettings, Tag("an import path")],
+    Discriminator(_model_kind),
     BeforeValidator(_model_defaults),
 ]
 
@@ -220,7 +258,7 @@ class RerankSettings(Section):
 
 
 class ObjectiveSettings(Section):
-    name: Literal["dissemination", "as_printed"]
+    name: Literal["dissemination", "as_printed"] | ImportPath
 
 
 class TrainSettings(Section):
@@ -298,6 +336,7 @@ class Settings(Section):
         if (
             other.name == self.model.name
             and other != self.model
+            and not is_import_path(other.name)
             and (other.model_dump() != _model_defaults(other.name))
         ):
             raise ValueError(
@@ -310,6 +349,11 @@ class Settings(Section):
         if self.rerank.name == "none" and self.rerank.cap not in (None, 1):
             raise ValueError("rerank.cap needs a re-ranker, and rerank=none has none")
         return self
+
+    @property
+    def trains(self) -> bool:
+        """Whether the run trains models, and does not re-rank another system's candidates."""
+        return self.dataset.candidates is None
 
     @property
     def pursued(self) -> str:
@@ -332,9 +376,8 @@ class Settings(Section):
         return self.model_dump(mode="json")
 
     def some_values(self, *keys: str) -> dict[str, Any]:
-        """Of these settings, by dotted key."""
-        values = self.values()
-        return {key: reduce(getitem, key.split("."), values) for key in keys}
+        """Return the values of these settings, by dotted key."""
+        return {key: to_jsonable_python(attrgetter(key)(self)) for key in keys}
 
 
 def checked(values: dict[str, Any]) -> Settings:

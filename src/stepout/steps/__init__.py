@@ -1,10 +1,57 @@
-"""The steps of a run. Each module holds one, as `STEP`, and imports no other."""
+"""The steps of a run. Each module declares one, as `STEP`, and imports no other.
 
+Planning a run imports them all, so a step imports torch or Matplotlib only inside its `run`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
+
+from stepout.runs.folder import Folder
+from stepout.settings.points import Point
+from stepout.settings.schema import Settings
 
 
 class TrainingReport(NamedTuple):
-    """What a step that trains adds to its row of timings.csv."""
+    """What a step that trains adds to timings.csv."""
 
     epochs: int
     validation_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class PerPoint:
+    """What differs between the points of a step that runs once for each."""
+
+    points: Callable[[Settings], list[Point]]
+    reads: Callable[[Folder, Point], Path]
+    writes: Callable[[Folder, str], list[Path]]
+    """It is given the point's name."""
+    setting: Callable[[Point], str] | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """All that shapes a step's result, besides the code that its module imports.
+
+    Both the ledger of `stepout run` and dvc.yaml are made from this.
+    """
+
+    run: Callable[..., TrainingReport | None]
+    """It is given the settings and the folder, and for a step `per_point`, the point."""
+    settings: tuple[str, ...]
+    """Dotted keys. `run` can read no others, but for those on which no result depends."""
+    reads: Callable[[Folder], list[Path]]
+    writes: Callable[[Folder], list[Path]] = lambda folder: []
+    per_point: PerPoint | None = None
+    needs_training: bool = False
+    """Whether it is left out of a run that re-ranks another system's candidates."""
+
+    @property
+    def module(self) -> str:
+        return self.run.__module__
+
+    @property
+    def name(self) -> str:
+        return self.module.rpartition(".")[2]

@@ -17,6 +17,7 @@ from stepout.ranking.lists import Lists
 from stepout.runs.folder import Folder
 from stepout.runs.store import save_arrays, save_matrix, save_table
 from stepout.settings.schema import Settings
+from stepout.steps import Step
 
 
 def run(settings: Settings, folder: Folder) -> None:
@@ -95,3 +96,15 @@ def _require_something_to_serve(data: Clean, excluded: pl.DataFrame) -> None:
 
 def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
+
+
+STEP = Step(
+    run,
+    settings=("dataset",),
+    reads=lambda f: [f.inputs, f.raw],
+    writes=lambda f: [
+        *f.ids,
+        *(f.interactions, f.history, f.texts, f.links),
+        *(f.dislikes, f.excluded, f.candidates, f.clean_facts),
+    ],
+)

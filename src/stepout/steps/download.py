@@ -4,6 +4,7 @@ from stepout.atomic import copy, write_json
 from stepout.data.archives import locate, unpack
 from stepout.runs.folder import Folder
 from stepout.settings.schema import Settings
+from stepout.steps import Step
 
 
 def run(settings: Settings, folder: Folder) -> None:
@@ -28,3 +29,11 @@ def run(settings: Settings, folder: Folder) -> None:
             else:
                 unpack(cached, dataset.files, folder.raw)
     write_json(folder.raw / "source.json", {"source": source})
+
+
+STEP = Step(
+    run,
+    settings=("dataset",),
+    reads=lambda f: [f.inputs],
+    writes=lambda f: [f.raw],
+)

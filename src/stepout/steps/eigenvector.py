@@ -6,6 +6,7 @@ from stepout.runs.folder import Folder
 from stepout.runs.known import load_known
 from stepout.runs.store import load_matrix, save_arrays
 from stepout.settings.schema import Settings
+from stepout.steps import Step
 
 
 def run(settings: Settings, folder: Folder) -> None:
@@ -15,3 +16,11 @@ def run(settings: Settings, folder: Folder) -> None:
     )
     save_arrays(folder.eigenvector, lambda1=base.lambda1, z=padded(base.z, known.nodes))
     save_arrays(folder.communities, labels=padded(base.communities, known.nodes, -1))
+
+
+STEP = Step(
+    run,
+    settings=(),
+    reads=lambda f: [f.links, f.train, f.known],
+    writes=lambda f: [f.eigenvector, f.communities],
+)

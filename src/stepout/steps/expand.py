@@ -17,7 +17,7 @@ from stepout.ranking.lists import Lists
 from stepout.runs.catalogue import Catalogue
 from stepout.runs.folder import Folder
 from stepout.runs.known import known_graph, load_barred, load_known
-from stepout.runs.scoring import evaluated, point_scores
+from stepout.runs.scoring import evaluated, point_scores, scores_file
 from stepout.runs.store import (
     load_base_graph,
     load_matrix,
@@ -26,8 +26,9 @@ from stepout.runs.store import (
     save_arrays,
     save_table,
 )
-from stepout.settings.points import Point
+from stepout.settings.points import Point, all_points
 from stepout.settings.schema import Settings
+from stepout.steps import PerPoint, Step
 
 
 def run(settings: Settings, folder: Folder, point: Point) -> None:
@@ -66,3 +67,20 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
 def _accuracy(lists: Lists, held_out: Sparse, n: int) -> Accuracy | None:
     """Another system's candidates may come without held-out parts."""
     return list_accuracy(lists, held_out, n) if held_out.nnz else None
+
+
+STEP = Step(
+    run,
+    settings=("evaluation", "split.seed", "seed", "device"),
+    reads=lambda f: [*f.base_graph, *f.barred_in_evaluation, *f.ids, f.test, f.known],
+    per_point=PerPoint(
+        all_points,
+        scores_file,
+        writes=lambda f, point: [
+            f.lists(point),
+            f.metrics(point),
+            f.known_metrics(point),
+            f.details(point),
+        ],
+    ),
+)

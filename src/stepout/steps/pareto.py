@@ -1,6 +1,6 @@
 """Gather the points into the front, choose one, and draw the figure."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -11,18 +11,20 @@ from stepout.atomic import read_json, replacing, write_json
 from stepout.report import front
 from stepout.report.choice import Choice, choose
 from stepout.report.closing import title
-from stepout.report.figure import draw_front
 from stepout.report.intervals import intervals
 from stepout.report.warnings import warnings
 from stepout.runs.folder import Folder
 from stepout.runs.store import load_arrays
-from stepout.settings.points import Point, all_points, named
+from stepout.settings.points import POINT_SETTINGS, Point, all_points, named
 from stepout.settings.schema import Settings
+from stepout.steps import Step
 
 _COUNTS = ("users", "items", "interactions", "links", "dropped", "read")
 
 
 def run(settings: Settings, folder: Folder) -> None:
+    from stepout.report.figure import draw_front
+
     points = all_points(settings)
     details = {point: load_arrays(folder.details(point.name)) for point in points}
     results = {point: read_json(folder.metrics(point.name)) for point in points}
@@ -77,7 +79,7 @@ def _figures_for_choice(folder: Folder, details: dict[Point, dict[str, Floats]])
 
 def _plain_of(point: Point, points: list[Point]) -> Point:
     """Of the same model and seed, or else the first point."""
-    plain = replace(point.beneath, objective="plain", alpha=None)
+    plain = replace(point.base, objective="plain", alpha=None)
     return plain if plain in points else points[0]
 
 
@@ -115,11 +117,11 @@ def _against(
 
 
 def _to_refit(chosen: Point | None, folder: Folder) -> dict[str, Any]:
-    if chosen is None or not chosen.beneath.is_trained:
+    if chosen is None or not chosen.base.is_trained:
         return {}
-    training = read_json(folder.training(chosen.beneath.name))
+    training = read_json(folder.training(chosen.base.name))
     return {
-        "point": chosen.beneath.name,
+        "point": asdict(chosen.base),
         "epochs": training["epochs"],
         "picked": training["picked"],
     }
@@ -137,6 +139,15 @@ def _to_serve(
     capped = chosen.rerank or (settings.choose.point is None and settings.rerank.name != "none")
     return {
         "point": chosen.name,
+        "model": chosen.model,
         "strength": float(details[chosen].get("strength", 0)),
         "cap": caps.get(chosen.seed, settings.rerank.cap) if capped else None,
     }
+
+
+STEP = Step(
+    run,
+    settings=(*POINT_SETTINGS, "evaluation"),
+    reads=lambda f: [f.clean_facts, f.split_facts, f.eigenvector, f.all_trainings, f.all_metrics],
+    writes=lambda f: [f.front, f.summary, f.figure, f.choice, f.serving],
+)

@@ -10,16 +10,17 @@ from stepout.runs.features import features
 from stepout.runs.folder import Folder
 from stepout.runs.interactions import load_interactions
 from stepout.runs.store import load_matrix, save_vectors
-from stepout.settings.points import named, trained_points
+from stepout.settings.points import Point
 from stepout.settings.schema import Settings
-from stepout.steps import TrainingReport
-from stepout.training.jobs import job
-from stepout.training.loop import refit
+from stepout.steps import Step, TrainingReport
 
 
 def run(settings: Settings, folder: Folder) -> TrainingReport:
+    from stepout.training.jobs import job
+    from stepout.training.loop import refit
+
     choice = read_json(folder.choice)
-    point = named(trained_points(settings), choice["point"])
+    point = Point(**choice["point"])
     everything, links = load_interactions(folder), load_matrix(folder.links)
     network = Network(everything, links, **features(settings.features, folder, everything))
     z = leading_eigenpair(adjacency(links, everything)).vector
@@ -27,3 +28,15 @@ def run(settings: Settings, folder: Folder) -> TrainingReport:
     save_vectors(folder.served_model, refit(work, choice["epochs"], choice["picked"]))
     say(f"Refitted {point.name} on all the data.")
     return TrainingReport(choice["epochs"])
+
+
+STEP = Step(
+    run,
+    settings=("model", "rerank.model", "objective", "train", "features", "device"),
+    reads=lambda f: [
+        *(f.choice, f.code("model"), f.code("rerank.model"), f.feature_inputs, f.words),
+        *(*f.ids, f.texts, f.links, f.dislikes, *f.parts),
+    ],
+    writes=lambda f: [f.served_model],
+    needs_training=True,
+)

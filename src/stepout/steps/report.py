@@ -9,20 +9,31 @@ from stepout.report.page import page
 from stepout.runs.folder import Folder
 from stepout.runs.store import load_arrays, load_base_graph
 from stepout.settings.compose import flattened
-from stepout.settings.schema import SHAPE_NOTHING, Settings
+from stepout.settings.schema import WITHOUT_EFFECT, Settings
+from stepout.steps import Step
+
+_SHOWN = tuple(key for key in Settings.model_fields if key not in WITHOUT_EFFECT)
 
 
 def run(settings: Settings, folder: Folder) -> None:
     rows, base = front.read(folder.front.read_bytes()), load_base_graph(folder)
     flows = {name: load_arrays(folder.details(name))["flow"] for name in rows["point"]}
-    shown = flattened(settings.values())
+    shown = flattened(settings.some_values(*_SHOWN))
     # A path can tell more about its owner than a report should.
     shown |= {key: Path(path).name for key, path in settings.paths().items()}
     shown = {
         key: value
         for key, value in shown.items()
-        if value not in (None, []) and not key.startswith((*SHAPE_NOTHING, "dataset.downloads"))
+        if value not in (None, []) and not key.startswith("dataset.downloads")
     }
     html = page(rows, read_json(folder.summary), shown, community_flow(base, base.train), flows)
     with replacing(folder.report) as scratch:
         scratch.write_text(html, encoding="utf-8")
+
+
+STEP = Step(
+    run,
+    settings=_SHOWN,
+    reads=lambda f: [f.front, f.summary, *f.base_graph, f.all_metrics],
+    writes=lambda f: [f.report],
+)

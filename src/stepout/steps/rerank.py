@@ -17,10 +17,11 @@ from stepout.ranking.scores import Scores
 from stepout.ranking.setup import candidates, reranker
 from stepout.runs.folder import Folder
 from stepout.runs.known import among_all, known_graph, load_barred, load_known
-from stepout.runs.scoring import known_scores, point_scores
+from stepout.runs.scoring import known_scores, point_scores, scores_file
 from stepout.runs.store import load_base_graph, load_matrix, save_arrays
-from stepout.settings.points import Point
+from stepout.settings.points import Point, points_to_rerank
 from stepout.settings.schema import Settings
+from stepout.steps import PerPoint, Step
 
 
 def run(settings: Settings, folder: Folder, point: Point) -> None:
@@ -62,3 +63,11 @@ def _with_test_only_users(
     most = math.floor(cap * len(known.users) + 1e-9)
     room = (most - np.bincount(lists.items, minlength=len(known.items))) * known.items
     return lists.joined(deal_out(scores.items @ scores.users[users[0]], room, barred, users, n))
+
+
+STEP = Step(
+    run,
+    settings=("rerank", "evaluation.n", "device"),
+    reads=lambda f: [*f.base_graph, *f.barred_in_evaluation, f.known, f.code("rerank")],
+    per_point=PerPoint(points_to_rerank, scores_file, writes=lambda f, point: [f.reranked(point)]),
+)

@@ -12,7 +12,9 @@ from stepout.runs.folder import Folder
 from stepout.runs.interactions import load_interactions
 from stepout.runs.scoring import served_scores
 from stepout.runs.store import load_matrix, save_matrix, save_table
+from stepout.settings.points import GIVEN
 from stepout.settings.schema import Settings
+from stepout.steps import Step
 
 
 def run(settings: Settings, folder: Folder) -> None:
@@ -26,7 +28,7 @@ def run(settings: Settings, folder: Folder) -> None:
     serving, closed = read_json(folder.serving), closed_items(folder)
     if serving["point"] is None:
         return
-    scores = served_scores(folder, given=settings.dataset.candidates is not None)
+    scores = served_scores(folder, given=serving["model"] == GIVEN)
     if serving["cap"] is None:
         lists = ranked(scores, barred, settings.evaluation.n, None, closed, device(settings.device))
     else:
@@ -37,3 +39,14 @@ def run(settings: Settings, folder: Folder) -> None:
     save_table(folder.recommendations, table)
     with replacing(folder.recommendations_csv) as scratch:
         write_csv(table, scratch)
+
+
+STEP = Step(
+    run,
+    settings=("rerank", "evaluation.n", "device"),
+    reads=lambda f: [
+        *(f.serving, f.served_model, f.candidates, f.code("rerank")),
+        *(*f.ids, f.links, f.dislikes, f.excluded, *f.parts),
+    ],
+    writes=lambda f: [f.barred, f.recommendations, f.recommendations_csv],
+)

@@ -12,6 +12,7 @@ from stepout.runs.catalogue import scan
 from stepout.runs.folder import Folder
 from stepout.runs.store import load_arrays, load_matrix, save_arrays, save_matrix
 from stepout.settings.schema import Settings
+from stepout.steps import Step
 
 
 def run(settings: Settings, folder: Folder) -> None:
@@ -19,7 +20,7 @@ def run(settings: Settings, folder: Folder) -> None:
     listed = load_arrays(folder.candidates)
     candidates = indicator(listed["users"], listed["items"], (facts["users"], facts["items"]))
     rows, named = scan(folder.history).collect(), named_by(load_matrix(folder.links), candidates)
-    if settings.dataset.candidates is None:
+    if candidates.nnz == 0:
         parts = split(rows, facts["held_out"], named, settings.split)
     else:
         parts = as_given(rows, facts["held_out"], named)
@@ -33,3 +34,11 @@ def run(settings: Settings, folder: Folder) -> None:
     fingerprint = digests.of_values(*map(digests.of_file, [folder.links, *paths.values()]))
     write_json(folder.split_facts, {"method": parts.method, **sizes, "fingerprint": fingerprint})
     say(f"Split {parts.method}: {', '.join(f'{size:,} {name}' for name, size in sizes.items())}.")
+
+
+STEP = Step(
+    run,
+    settings=("split",),
+    reads=lambda f: [f.history, f.links, f.candidates, f.clean_facts],
+    writes=lambda f: [*f.parts, f.train_dislikes, f.valid_dislikes, f.known, f.split_facts],
+)

@@ -5,16 +5,17 @@ from stepout.progress import say
 from stepout.runs.folder import Folder
 from stepout.runs.known import known_network, load_known
 from stepout.runs.store import load_arrays, load_matrix, save_vectors
-from stepout.settings.points import Point
+from stepout.settings.points import Point, trained_points
 from stepout.settings.schema import Settings
-from stepout.steps import TrainingReport
-from stepout.training.jobs import job
-from stepout.training.picking import fit_and_pick
+from stepout.steps import PerPoint, Step, TrainingReport
 from stepout.training.popularity import for_everyone
 from stepout.training.validation import Validation
 
 
 def run(settings: Settings, folder: Folder, point: Point) -> TrainingReport:
+    from stepout.training.jobs import job
+    from stepout.training.picking import fit_and_pick
+
     known = load_known(folder)
     network, valid = known_network(folder, known), known.pairs(load_matrix(folder.valid))
     validation = Validation(network.interactions, valid, settings.evaluation)
@@ -38,3 +39,16 @@ def run(settings: Settings, folder: Folder, point: Point) -> TrainingReport:
     return TrainingReport(
         sum(len(fit.losses) for fit in fits), sum(fit.validation_seconds for fit in fits)
     )
+
+
+STEP = Step(
+    run,
+    settings=("objective", "train", "seed", "evaluation.n", "evaluation.sampled_items", "device"),
+    reads=lambda f: [f.links, f.train, f.valid, f.known, f.features, f.eigenvector],
+    per_point=PerPoint(
+        trained_points,
+        reads=lambda f, point: f.code(point.model_setting),
+        writes=lambda f, point: [f.model(point), f.training(point)],
+        setting=lambda point: point.model_setting,
+    ),
+)

@@ -9,6 +9,7 @@ from stepout.runs.folder import Folder
 from stepout.runs.known import load_known
 from stepout.runs.store import load_matrix, save_arrays, save_table
 from stepout.settings.schema import Settings
+from stepout.steps import Step
 
 
 def run(settings: Settings, folder: Folder) -> None:
@@ -18,3 +19,12 @@ def run(settings: Settings, folder: Folder) -> None:
         fitted = word_vectors(scan(folder.texts), train, wanted, known)
     save_table(folder.words, pl.DataFrame({"word": fitted.words, "vector": fitted.vectors}))
     save_arrays(folder.features, **features(wanted, folder, train, known))
+
+
+STEP = Step(
+    run,
+    settings=("features",),
+    reads=lambda f: [f.feature_inputs, *f.ids, f.texts, f.train, f.known],
+    writes=lambda f: [f.features, f.words],
+    needs_training=True,
+)

@@ -14,6 +14,7 @@ from stepout.runs.folder import Folder
 from stepout.settings.compose import flattened
 from stepout.settings.points import Point, all_points, model_of, trained_points
 from stepout.settings.schema import Settings
+from stepout.source_code import source_digest
 
 _SETTINGS_OF_EVERY_POINT = ("dataset", "split", "evaluation")
 _SETTINGS_OF_TRAINING = ("features", "train")
@@ -30,12 +31,10 @@ def sweep_record(settings: Settings, folder: Folder) -> dict[str, Any]:
     params = _params(settings, settings.some_values(*_SETTINGS_OF_A_SWEEP))
     trainings = (read_json(folder.training(point.name)) for point in trained_points(settings))
     params["device"] = " and ".join(sorted({found["device"] for found in trainings})) or "none"
-    code = digests.of_code("kernels", "models", "training")
+    code = [source_digest("stepout.steps.train"), *map(read_json, folder.code_digests)]
     sweep = digests.of_values(
         data,
-        digests.of_file(
-            folder.features if settings.dataset.candidates is None else folder.candidates
-        ),
+        digests.of_file(folder.features if settings.trains else folder.candidates),
         params,
         code,
     )
@@ -58,12 +57,11 @@ def sweep_record(settings: Settings, folder: Folder) -> dict[str, Any]:
 def _run(point: Point, settings: Settings, folder: Folder, tags: dict[str, str]) -> dict[str, Any]:
     params = _params(settings, _applied_settings(point, settings))
     identity = {
-        key: getattr(point, key)
-        for key in ("model", "objective", "alpha", "rerank", "step", "seed")
-    }
+        key: getattr(point, key) for key in ("model", "objective", "alpha", "rerank", "seed")
+    } | {"step": point.position}
     metrics, curves = _present(read_json(folder.metrics(point.name))), {}
-    if point.beneath.is_trained:
-        training = read_json(folder.training(point.beneath.name))
+    if point.base.is_trained:
+        training = read_json(folder.training(point.base.name))
         params["device"] = training["device"]
         params |= {f"picked.{key}": value for key, value in training["picked"].items()}
         curves["loss"] = dict(enumerate(training["loss"], 1))
@@ -82,7 +80,7 @@ def _run(point: Point, settings: Settings, folder: Folder, tags: dict[str, str])
 def _applied_settings(point: Point, settings: Settings) -> dict[str, Any]:
     """Return the settings that shaped the point, with those of its own model under `model`."""
     values = settings.some_values(*_SETTINGS_OF_EVERY_POINT)
-    if point.beneath.is_trained:
+    if point.base.is_trained:
         values |= settings.some_values(*_SETTINGS_OF_TRAINING)
         values["model"] = model_of(point, settings).model_dump(mode="json")
     if point.alpha is not None:

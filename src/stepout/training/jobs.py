@@ -7,13 +7,18 @@ from stepout.models.primitives import Backend
 from stepout.settings.points import Point, model_of
 from stepout.settings.schema import Settings
 from stepout.training.loop import Job
-from stepout.training.objectives import OBJECTIVES
+from stepout.training.objectives import OBJECTIVES, objective_named
 
 
 def job(settings: Settings, point: Point, network: Network, z: Floats) -> Job:
     assert point.objective is not None and point.seed is not None
     use_threads(settings.threads)
-    weights = OBJECTIVES[point.objective](network.interactions, z, point.alpha or 0.0)
+    objective = (
+        OBJECTIVES[point.objective]
+        if point.alpha is None
+        else objective_named(settings.objective.name)
+    )
+    weights = objective(network.interactions, z, point.alpha or 0.0)
     backend = Backend.on(device(settings.device))
     return Job(
         point.name, network, weights, model_of(point, settings), settings.train, point.seed, backend

@@ -15,8 +15,8 @@ from stepout.data.network import Network, row_sizes
 from stepout.errors import DivergedError
 from stepout.kernels.layout import BufferPool, reusing_buffers
 from stepout.metrics.uncertainty import clearly_above
-from stepout.models.base import model_class
 from stepout.models.primitives import Backend
+from stepout.models.registry import model_class
 from stepout.models.vectors import Vectors
 from stepout.progress import progress
 from stepout.seeds import stream

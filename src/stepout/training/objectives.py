@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from stepout.arrays import Floats, Ints, Sparse
 from stepout.data.network import entry_rows, row_sizes
+from stepout.settings import extensions
 
 
 @dataclass(frozen=True)
@@ -56,3 +57,8 @@ OBJECTIVES: dict[str, Callable[[Sparse, Floats, float], Weights]] = {
     "dissemination": dissemination,
     "as_printed": as_printed,
 }
+
+
+def objective_named(name: str) -> Callable[[Sparse, Floats, float], Weights]:
+    """Return one of ours by its name, or a user's by its import path."""
+    return OBJECTIVES.get(name) or extensions.load(name)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from stepout.metrics.uncertainty import clearly_above
-from stepout.models.base import model_class
+from stepout.models.registry import model_class
 from stepout.settings.schema import ModelSettings
 from stepout.training.loop import Fit, Job, fit
 from stepout.training.validation import Validation

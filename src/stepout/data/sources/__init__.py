@@ -1,12 +1,18 @@
 """One module per layout of files. Each has `read(folder, settings) -> Raw`."""
 
-from importlib import import_module
 from pathlib import Path
 
 from stepout.data.raw import Raw
+from stepout.data.sources import files, lastfm, yelp, yelp_open
 from stepout.settings.schema import DatasetSettings
+
+_READERS = {
+    "files": files.read,
+    "lastfm": lastfm.read,
+    "yelp": yelp.read,
+    "yelp_open": yelp_open.read,
+}
 
 
 def read(folder: Path, settings: DatasetSettings) -> Raw:
-    raw: Raw = import_module(f"{__name__}.{settings.reader}").read(folder, settings)
-    return raw
+    return _READERS[settings.reader](folder, settings)

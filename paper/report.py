@@ -18,7 +18,7 @@ _OURS = ("hr_sampled", "ndcg_sampled", "hr", "ndcg", "lambda1", "reach", "covera
 _FIGURES = {"figure2": "degrees", "figure3": "epidemics", "figure4": "growth"}
 
 
-def write_report(paper: Paper) -> None:
+def run(paper: Paper) -> None:
     """Write the tables, the figures and docs/replication.md from the finished stages."""
     runs = {
         name: _read(paper.folder(name).root / "measures.csv")

@@ -1,3 +1,0 @@
-from stage import run
-
-run("clean")

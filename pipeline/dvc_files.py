@@ -1,0 +1,110 @@
+"""Writing dvc.yaml and paper/dvc.yaml from the steps' own declarations."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from paper.stages import STAGES, Stage
+from publishing import FRONT_PLOT, METRICS, TRAINING_PLOT, copies
+from stepout.engine.plan import CHAIN, step_named
+from stepout.runs.folder import Folder
+from stepout.source_code import source_files
+from stepout.steps import Step
+
+_HEADER = "# `make params` writes this file from {}. Do not edit it.\n"
+_FOLDER = Folder(Path("runs/${dataset.name}"))
+_ROOTS = (Path("src"), Path("pipeline"), Path())
+
+
+def dvc_files() -> dict[Path, str]:
+    """Return each file's text. The current folder must be the checkout."""
+    stages = {
+        "check": _stage("check", always_changed=True, outs=_FOLDER.input_digests),
+        **{name: _of_step(step_named(name)) for name in CHAIN},
+        "finish": _stage(
+            "finish",
+            deps=[*_code("stepout.engine.finish"), _FOLDER.all_timings],
+            params=["derived.values_digest"],  # it changes with any setting
+            outs=[_FOLDER.manifest, _FOLDER.timings],
+        ),
+        # A cached stage would log nothing, so this one always runs, and skips what is logged.
+        "track": _stage("track", always_changed=True, deps=[_FOLDER.manifest]),
+    }
+    of_paper = {name: _of_paper(name, stage) for name, stage in STAGES.items()}
+    return {
+        Path("dvc.yaml"): _HEADER.format("src/stepout/steps/") + _dumped(stages),
+        Path("paper/dvc.yaml"): _HEADER.format("paper/stages.py") + _dumped(of_paper),
+    }
+
+
+def _of_step(step: Step) -> dict[str, Any]:
+    modules = [step.module, "dvc_metrics"] if step.name == "pareto" else [step.module]
+    deps, params = [*_code(*modules), *dict.fromkeys(step.reads(_FOLDER))], list(step.settings)
+    outs = step.writes(_FOLDER)
+    if each := step.per_point:
+        # params.yaml has each point's own input and setting, under `derived`.
+        deps.append(_FOLDER.root / "${item.reads}")
+        params += ["${item.setting}"] if each.setting else []
+        outs += [*each.writes(_FOLDER, "${key}"), _FOLDER.timing(step.name, "${key}")]
+        stage = _stage(f"{step.name} ${{key}}", deps=deps, params=params, outs=outs)
+        return {"foreach": f"${{derived.{step.name}}}", "do": stage}
+    stage = _stage(step.name, deps=deps, params=params, outs=[*outs, _FOLDER.timing(step.name)])
+    if step.name == "pareto":
+        stage["metrics"] = [_uncached(METRICS)]
+        stage["outs"].remove(figure := _uncached(copies(step.name, _FOLDER)[_FOLDER.figure]))
+        stage["plots"] = [
+            figure,
+            _uncached(FRONT_PLOT, template="scatter", x="lambda1", y="ndcg"),
+            _uncached(TRAINING_PLOT, x="epoch", y="valid_ndcg_sampled"),
+        ]
+    return stage
+
+
+def _stage(words: str, **fields: Any) -> dict[str, Any]:
+    fields["outs"] = [*fields.get("outs", []), *map(_uncached, copies(words, _FOLDER).values())]
+    return {"cmd": f"sh pipeline/run.sh stage {words}", **_filled(fields)}
+
+
+def _of_paper(name: str, stage: Stage) -> dict[str, Any]:
+    steps = [step_named(step).module for step in stage.steps]
+    fields = {
+        "wdir": "..",
+        "cmd": f"sh pipeline/run.sh paper {name}{' ${key}' if stage.foreach else ''}",
+        "always_changed": stage.always,
+        "deps": [*([] if stage.always else _code(f"paper.{name}", *steps)), *stage.reads],
+        "params": [{"paper/params.yaml": list(stage.settings)}] if stage.settings else [],
+        # Cached results would make `dvc pull` fail wherever these stages were never run.
+        "outs": [_uncached(Path(path)) for path in stage.writes],
+    }
+    each = {"foreach": f"${{{stage.foreach}}}", "do": _filled(fields)}
+    return each if stage.foreach else _filled(fields)
+
+
+def _code(*modules: str) -> list[Path]:
+    """List the files that these modules run. A folder stands for them where they fill it."""
+    files = {file for module in modules for file in source_files(module, _ROOTS)}
+    whole = {file.parent for file in files if files.issuperset(_files_in(file.parent))}
+    return sorted({file.parent if file.parent in whole else file for file in files})
+
+
+def _files_in(folder: Path) -> Iterable[Path]:
+    return (path for path in folder.iterdir() if not path.name.startswith((".", "__pycache__")))
+
+
+def _uncached(path: Path, **options: str) -> dict[str, Any]:
+    return {path.as_posix(): {"cache": False, **options}}
+
+
+def _filled(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}
+
+
+def _dumped(stages: dict[str, Any]) -> str:
+    class Dumper(yaml.SafeDumper):
+        def ignore_aliases(self, data: object) -> bool:
+            return True
+
+    Dumper.add_multi_representer(Path, lambda dumper, path: dumper.represent_str(path.as_posix()))
+    return yaml.dump({"stages": stages}, Dumper=Dumper, sort_keys=False)
