@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
-from stepout.data.network import Network
 from stepout.settings.compose import composed
 from stepout.settings.schema import checked
+from stepout.testing import planted
 
 ROOT = Path(__file__).parents[1]
 QUICK = [
@@ -52,16 +52,6 @@ def masks(rows, columns):
 def symmetric(mask):
     upper = np.triu(mask, 1)
     return upper | upper.T
-
-
-def planted(seed=0, users=120, items=80, groups=4):
-    """Users like, and befriend, their own group alone. Returns a network and a held-out part."""
-    rng = np.random.default_rng(seed)
-    of_user, of_item = np.arange(users) % groups, np.arange(items) % groups
-    likes = (of_user[:, None] == of_item) & (rng.random((users, items)) < 0.5)
-    held_out = likes & (rng.random(likes.shape) < 0.2)
-    friends = symmetric((of_user[:, None] == of_user) & (rng.random((users, users)) < 0.2))
-    return Network(sparse(likes & ~held_out), sparse(friends)), sparse(held_out)
 
 
 def town_frames(seed=0):

@@ -1,125 +1,51 @@
-"""One suite for every model and form."""
+"""Each form of our models passes the published suite, and computes its formula."""
 
-import numba
 import numpy as np
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from samples import planted, settings_with, sparse
-from stepout.data.network import Network
-from stepout.graph.spectrum import leading_eigenpair
-from stepout.models.pinsage import neighbourhoods
+from samples import settings_with
+from stepout.models.diffnet import DiffNet
+from stepout.models.joint import Joint
+from stepout.models.pinsage import PinSage, neighbourhoods
 from stepout.models.primitives import Backend
-from stepout.models.registry import model_class
-from stepout.ranking.top_n import top_n
-from stepout.training.batches import Batches
-from stepout.training.loop import Job, refit
-from stepout.training.objectives import OBJECTIVES
+from stepout.models.svdpp import Svdpp
+from stepout.testing import check_model, planted
+from stepout.testing.checks import Subject
+from stepout.testing.synthetic import with_features
 
-EQUATIONS = ["model.fusion=concatenate", "model.layer_weights=true"]
+EQUATIONS = {"fusion": "concatenate", "layer_weights": True}
 FORMS = {
-    "diffnet": [],
-    "diffnet, cross-entropy": ["model.loss=cross_entropy", "model.layers=1"],
-    "diffnet, max": ["model.pool=max"],
-    "diffnet, equations": EQUATIONS,
-    "diffnet, equations, max, deep": [*EQUATIONS, "model.pool=max", "model.layers=3"],
-    "svdpp": ["model=svdpp"],
-    "pinsage": ["model=pinsage"],
-    "joint": ["model=joint", "model.temperature=0.2"],
+    "diffnet": (DiffNet, {}),
+    "diffnet, cross-entropy": (DiffNet, {"loss": "cross_entropy", "layers": 1}),
+    "diffnet, max": (DiffNet, {"pool": "max"}),
+    "diffnet, equations": (DiffNet, EQUATIONS),
+    "diffnet, equations, max, deep": (DiffNet, EQUATIONS | {"pool": "max", "layers": 3}),
+    "svdpp": (Svdpp, {}),
+    "pinsage": (PinSage, {}),
+    "joint": (Joint, {}),
 }
-CPU = Backend.on("cpu")
 every_form = pytest.mark.parametrize("form", FORMS)
 
 
-def trained(form, network, objective="plain", epochs=30, seed=0):
-    settings = settings_with(*FORMS[form], "model.dim=16", "model.batches=4")
-    z = leading_eigenpair(network.graph().astype(float)).vector
-    weights = OBJECTIVES[objective](network.interactions, z, 2)
-    job = Job(form, network, weights, settings.model, settings.train, seed, CPU)
-    return refit(job, epochs, {"popularity": 0})
-
-
-def with_features(network):
-    rng = np.random.default_rng(0)
-    users, items = (rng.normal(size=(rows, 5)) for rows in network.interactions.shape)
-    return Network(network.interactions, network.links, users, items)
-
-
 @every_form
-def test_planted_groups_are_found(form):
-    network, _ = planted()
-    lists = top_n(trained(form, network, epochs=60), network.interactions, 3)
-    assert (lists.users % 4 == lists.items % 4).mean() > 0.95
+def test_the_published_suite_passes(form):
+    model, settings = FORMS[form]
+    check_model(model, **settings)
 
 
-@every_form
-def test_the_seed_alone_decides_and_every_objective_counts(form):
-    network = with_features(planted()[0])
-    first = trained(form, network, epochs=2).users
-    assert np.array_equal(first, trained(form, network, epochs=2).users)
-    assert not np.array_equal(first, trained(form, network, epochs=2, seed=1).users)
-    for objective in OBJECTIVES.keys() - {"plain"}:
-        assert not np.array_equal(first, trained(form, network, objective, epochs=2).users)
-
-
-@every_form
-def test_no_links_an_empty_user_an_unseen_item_and_a_full_user_give_finite_vectors(form):
-    likes = [[1, 1, 0, 0], [0, 0, 0, 0], [1, 1, 1, 0], [1, 1, 1, 1]]
-    for rows in (likes[:3], likes):
-        vectors = trained(form, Network(sparse(rows), sparse(np.zeros((len(rows),) * 2))), epochs=3)
-        assert np.isfinite(vectors.users @ vectors.items.T).all()
-
-
-@every_form
-def test_torchs_own_operations_give_the_same_loss_and_gradients(form):
-    network, settings = with_features(planted()[0]), settings_with(*FORMS[form]).model
-    kind, results = model_class(settings.name), []
-    for backend in (CPU, Backend(torch.device("cpu"), compiled=False)):
-        torch.manual_seed(0)
-        model = kind(network, settings, 0, backend)
-        weights = OBJECTIVES["plain"](network.interactions, None, 0)
-        batches = Batches(network.interactions, weights, kind, settings)
-        loss = model.loss(next(batches.epoch(np.random.default_rng(0), backend)))
-        results.append([loss, *torch.autograd.grad(loss, list(model.parameters()))])
-    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)
-
-
-@every_form
-def test_no_tensor_stays_behind_on_the_cpu(form, monkeypatch):
-    """torch's "meta" device stands in for a GPU. It has no sparse product."""
-    monkeypatch.setattr(
-        "stepout.models.primitives._sparse_tensor",
-        lambda indptr, indices, values, shape: values.new_empty(shape),
-    )
-    monkeypatch.setattr("stepout.models.primitives._sparse_mm", torch.mm)
-    network, settings = with_features(planted()[0]), settings_with(*FORMS[form]).model
-    backend, kind = Backend.on("meta"), model_class(settings.name)
-    model = kind(network, settings, 0, backend).to(backend.device)
-    weights = OBJECTIVES["plain"](network.interactions, None, 0)
-    batches = Batches(network.interactions, weights, kind, settings)
-    with OneDevice():
-        loss = model.loss(next(batches.epoch(np.random.default_rng(0), backend)))
-        results = [*torch.autograd.grad(loss, list(model.parameters())), *model(np.arange(5))]
-    assert all(result.is_meta for result in results)
-
-
-class OneDevice(TorchDispatchMode):
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        tensors = [x for x in tree_leaves((args, kwargs)) if torch.is_tensor(x) and x.dim()]
-        assert len({tensor.device for tensor in tensors}) <= 1, operation
-        return operation(*args, **kwargs or {})
+def untrained(form, network, backend):
+    model, settings = FORMS[form]
+    return Subject.of(model, **settings).untrained(network, backend)
 
 
 @every_form
 def test_a_later_batch_uploads_and_transposes_no_graph(form, monkeypatch):
-    network, settings = planted()[0], settings_with(*FORMS[form], "model.batches=4").model
-    backend, kind = Backend(torch.device("cpu"), compiled=False), model_class(settings.name)
-    model, uploads, upload = kind(network, settings, 0, backend), [], Backend.tensor
-    weights = OBJECTIVES["plain"](network.interactions, None, 0)
-    batches = Batches(network.interactions, weights, kind, settings)
-    first, second, *_ = batches.epoch(np.random.default_rng(0), backend)
+    backend = Backend(torch.device("cpu"), compiled=False)
+    model, (first, second, *_) = untrained(form, planted()[0], backend)
+    uploads, upload = [], Backend.tensor
     model.loss(first).backward()
     monkeypatch.setattr(
         Backend, "tensor", lambda *given: uploads.append(given[1]) or upload(*given)
@@ -139,22 +65,9 @@ class RowMajor(TorchDispatchMode):
         return result
 
 
-@pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reason="needs two cores")
-@pytest.mark.parametrize("form", ["diffnet", "diffnet, equations", "svdpp", "pinsage", "joint"])
-def test_the_number_of_threads_changes_no_bit(form):
-    """The data is large enough for torch to split its work."""
-    network = with_features(planted(users=2001, items=301)[0])
-    before, results = numba.get_num_threads(), []
-    for threads in (1, 2):
-        numba.set_num_threads(threads)
-        results.append(trained(form, network, epochs=1).users)
-    numba.set_num_threads(before)
-    assert np.array_equal(*results)
-
-
 def built(form):
-    network, settings = with_features(planted()[0]), settings_with(*FORMS[form]).model
-    model = model_class(settings.name)(network, settings, 0, CPU).eval().requires_grad_(False)
+    network = with_features(planted()[0])
+    model = untrained(form, network, Backend.on("cpu"))[0].eval().requires_grad_(False)
     torch.manual_seed(0)
     for parameter in model.parameters():
         parameter.normal_(0, 0.5)
