@@ -40,6 +40,12 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
+    def _repr_html_(self) -> str:
+        """Show the figure and the front, where a notebook displays a run."""
+        from stepout.api.display import as_html
+
+        return self._answer(lambda run: as_html(run.front, run.summary(), run.figure()))
+
     @property
     def front(self) -> pl.DataFrame:
         """front.csv: one row per point and seed."""

@@ -46,6 +46,9 @@ class Contents(Snapshot):
     def summary(self) -> dict[str, Any]:
         return dict(self.read(lambda: read_json(self.folder.summary)))
 
+    def figure(self) -> bytes:
+        return self.read(self.folder.figure.read_bytes)
+
     def recommend(self, ids: pl.Series | None, n: int, point: str | None) -> pl.DataFrame:
         numbers = None if ids is None else _numbers(ids, self.catalogue.users, "user")
         if point is None and (self.point(None).rerank or n <= self.settings["evaluation"]["n"]):
