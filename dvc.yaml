@@ -395,10 +395,10 @@ stages:
       - src/stepout/machine.py
       - src/stepout/metrics/__init__.py
       - src/stepout/metrics/accuracy.py
-      - src/stepout/metrics/dissemination.py
+      - src/stepout/metrics/evaluation.py
       - src/stepout/metrics/exposure.py
       - src/stepout/metrics/flow.py
-      - src/stepout/metrics/scorecard.py
+      - src/stepout/metrics/registry.py
       - src/stepout/models/__init__.py
       - src/stepout/models/baselines.py
       - src/stepout/models/vectors.py
@@ -461,6 +461,8 @@ stages:
     - src/stepout/graph/__init__.py
     - src/stepout/graph/base.py
     - src/stepout/metrics/__init__.py
+    - src/stepout/metrics/exposure.py
+    - src/stepout/metrics/registry.py
     - src/stepout/metrics/uncertainty.py
     - src/stepout/models/__init__.py
     - src/stepout/models/vectors.py
@@ -543,7 +545,9 @@ stages:
     - src/stepout/graph/__init__.py
     - src/stepout/graph/base.py
     - src/stepout/metrics/__init__.py
+    - src/stepout/metrics/exposure.py
     - src/stepout/metrics/flow.py
+    - src/stepout/metrics/registry.py
     - src/stepout/models/__init__.py
     - src/stepout/models/vectors.py
     - src/stepout/paths.py

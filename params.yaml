@@ -78,6 +78,7 @@ train:
   early_stopping: true
 evaluation:
   'n': 10
+  cutoffs: []
   sampled_items: 1000
 choose:
   by: auto
@@ -209,5 +210,5 @@ derived:
       reads: split/facts.json
     random:
       reads: split/facts.json
-  conf_digest: conf-9c15d5c465c5886b
-  values_digest: values-a9d77bb57c3b2cd7
+  conf_digest: conf-4663e8f7b308d20f
+  values_digest: values-73f66a7dc994784a

@@ -74,6 +74,7 @@ train:
 
 evaluation:
   n: 10
+  cutoffs: []
   sampled_items: 1000
 
 choose:

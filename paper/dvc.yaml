@@ -200,8 +200,13 @@ stages:
     - src/stepout/__init__.py
     - src/stepout/arrays.py
     - src/stepout/atomic.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/network.py
     - src/stepout/digests.py
     - src/stepout/errors.py
+    - src/stepout/metrics/__init__.py
+    - src/stepout/metrics/exposure.py
+    - src/stepout/metrics/registry.py
     - src/stepout/paths.py
     - src/stepout/progress.py
     - src/stepout/report/__init__.py

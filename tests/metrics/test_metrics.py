@@ -8,7 +8,8 @@ from samples import masks, sparse
 from stepout.graph.base import BaseGraph
 from stepout.metrics import exposure
 from stepout.metrics.accuracy import list_accuracy, sampled_accuracy
-from stepout.metrics.dissemination import spread
+from stepout.metrics.evaluation import Evaluation
+from stepout.metrics.registry import scorecard
 from stepout.models.vectors import Vectors
 from stepout.ranking.top_n import top_n
 
@@ -56,7 +57,16 @@ def test_spread_and_crossing_of_a_known_graph():
     # Two users, each with an item of their own. A third user and item have no edges.
     train = sparse(np.diag([1, 1, 0]))
     base = BaseGraph(sparse(np.zeros((3, 3))), train, 1.0, None, np.array([0, 1, -1, 0, 1, -1]))
-    assert spread(base, sparse(np.zeros((3, 3)))) == {"lambda1": 1, "reach": 0}
+    without_lists = Evaluation(base, sparse(np.zeros((3, 3))))
+    assert (without_lists.lambda1, without_lists.reach()) == (1, 0)
     everything = sparse(np.ones((3, 3)))
-    assert spread(base, everything) == pytest.approx({"lambda1": 3, "reach": 2 / 3})
+    assert scorecard(Evaluation(base, everything) == pytest.approx({"lambda1": 3, "reach": 2 / 3}))
     assert base.crossing_share(everything) == pytest.approx(2 / 9)
+
+
+def test_cross_hr_is_the_share_of_the_crossing_test_pairs_that_is_listed():
+    train, communities = sparse([[1, 0, 0, 0], [0, 0, 1, 0]]), np.array([0, 1, 0, 0, 1, 1])
+    base = BaseGraph(sparse(np.zeros((2, 2))), train, 1.0, np.ones(6), communities)
+    test, shown = sparse([[0, 1, 1, 1], [1, 0, 0, 0]]), sparse([[0, 1, 1, 0], [0, 1, 0, 0]])
+    assert scorecard(Evaluation(base, shown, test))["cross_hr"] == pytest.approx(1 / 3)
+    assert scorecard(Evaluation(base, shown, train))["cross_hr"] is None

@@ -12,8 +12,9 @@ from stepout.data.split import as_given
 from stepout.errors import SettingsError
 from stepout.graph.analysis import base_graph
 from stepout.machine import use_threads
-from stepout.metrics.accuracy import list_accuracy
-from stepout.metrics.scorecard import scorecard
+from stepout.metrics.accuracy import accuracy_if_any
+from stepout.metrics.evaluation import Evaluation
+from stepout.metrics.registry import scorecard
 from stepout.models import baselines
 from stepout.progress import say
 from stepout.ranking.lists import Lists
@@ -31,7 +32,7 @@ def audit(
     n: int | None = None,
     overrides: tuple[str, ...] | list[str] = (),
 ) -> pl.DataFrame:
-    """Every metric of `lists`, and of popular and random lists of the same lengths: a row each.
+    """Measure `lists`, and popular and random lists of the same lengths, in a row each.
 
     `interactions` are what the recommender learned from. A list's order is that of its `rank`
     column, else of its `score`, else of its rows. `n` cuts the lists, and by default is the length
@@ -54,8 +55,8 @@ def audit(
     train, held_out, known = parts.train, parts.test, parts.known
     base = base_graph(data.link_matrix(), train)
 
-    given = Lists.of(data.candidates)
-    given = given if n is None else given.where(given.ranks <= n)
+    given, cutoffs = Lists.of(data.candidates), settings.evaluation.cutoffs
+    given = given if n is None else given.where(given.ranks <= max([n, *cutoffs]))
     if owned := given.among(train).sum():
         say(f"Warning: {owned:,} of the {len(given.items):,} entries are items that the user has.")
     lengths, longest = row_sizes(given.matrix(data.shape)), int(given.ranks.max())
@@ -70,9 +71,10 @@ def audit(
 
     rows = []
     for name, found in scored.items():
-        accuracy = list_accuracy(found, held_out, n) if held_out.nnz else None
-        rows.append(
-            {"point": name} | scorecard(base, found.matrix(data.shape), accuracy, None, None)
-        )
+        shown = found.where(found.ranks <= n).matrix(data.shape)
+        at_cutoffs = {k: accuracy_if_any(found, held_out, k) for k in cutoffs}
+        accuracy = accuracy_if_any(found, held_out, n)
+        measured = Evaluation(base, shown, held_out, accuracy, at_cutoffs=at_cutoffs)
+        rows.append({"point": name} | scorecard(measured))
     table = pl.DataFrame(rows).with_columns(pl.exclude("point").cast(pl.Float64))
     return table.with_columns(lambda1_base=base.lambda1, n=n)

@@ -1,4 +1,4 @@
-"""HR and NDCG, per user, over the whole catalogue or over a sample of it."""
+"""HR, NDCG and recall, per user, over the whole catalogue or over a sample of it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ class Accuracy:
 
     hr: Floats
     ndcg: Floats
+    recall: Floats
 
 
 def users_with_items(held_out: Sparse) -> Ints:
@@ -34,6 +35,11 @@ def users_with_items(held_out: Sparse) -> Ints:
 def list_accuracy(lists: Lists, held_out: Sparse, n: int) -> Accuracy:
     hit = lists.among(held_out)
     return _from_ranks(lists.users[hit], lists.ranks[hit], held_out, n)
+
+
+def accuracy_if_any(lists: Lists, held_out: Sparse, n: int) -> Accuracy | None:
+    """Another system's lists may come without a held-out part."""
+    return list_accuracy(lists, held_out, n) if held_out.nnz else None
 
 
 def sampled_accuracy(
@@ -96,5 +102,7 @@ def _from_ranks(users: Ints, ranks: Ints, held_out: Sparse, n: int) -> Accuracy:
     hits = np.bincount(users, minlength=held_out.shape[0])
     gains = np.bincount(users, discounts[ranks - 1], minlength=held_out.shape[0])
     evaluated = users_with_items(held_out)
-    possible = np.minimum(row_sizes(held_out)[evaluated], n)
-    return Accuracy(hits[evaluated] / possible, gains[evaluated] / discounts.cumsum()[possible - 1])
+    sizes = row_sizes(held_out)[evaluated]
+    possible = np.minimum(sizes, n)
+    ideal = discounts.cumsum()[possible - 1]
+    return Accuracy(hits[evaluated] / possible, gains[evaluated] / ideal, hits[evaluated] / sizes)

@@ -4,23 +4,14 @@ from typing import Any
 
 import polars as pl
 
+from stepout.metrics.registry import METRICS, metric_named
 from stepout.report.front import means, with_groups
 
-_COLUMNS = {
-    "hr": ".4f",
-    "ndcg": ".4f",
-    "valid_ndcg": ".4f",
-    "lambda1": ".1f",
-    "reach": ".4f",
-    "coverage": ".3f",
-    "max_exposure": ".3f",
-}
+_COLUMNS = {name: metric.format for name, metric in METRICS.items() if metric.in_terminal}
 
 
 def closing(front: pl.DataFrame, summary: dict[str, Any]) -> str:
-    shown = _COLUMNS | (
-        {"cross_community": ".3f"} if summary["pursued"] == "cross_community" else {}
-    )
+    shown = _COLUMNS | {summary["pursued"]: metric_named(summary["pursued"]).format}
     shown = {name: form for name, form in shown.items() if front[name].count()}
     rows = [["point", *shown, ""]]
     for row in means(with_groups(front)).iter_rows(named=True):

@@ -8,28 +8,21 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from stepout.metrics.registry import metric_named
 from stepout.report.front import curves, means, undominated
 from stepout.report.labels import label_points
 
 _STYLES = (("#0072B2", "o"), ("#D55E00", "s"))
 _GREY = "#666666"
-_AXES = {
-    "lambda1": "λ₁ of the expanded graph",
-    "reach": "reach: the share of users who hold the news",
-    "cross_community": "share of recommendations that cross communities",
-    "coverage": "coverage of the catalogue",
-    "max_exposure": "share of users shown the most-shown item",
-}
 
 
 def draw_front(
     front: pl.DataFrame, summary: dict[str, Any], n: int, title: str, path: Path
 ) -> None:
-    """`front` has a row per point and seed, with its `group`.
+    """Draw `front`, which has a row per point and seed, with its `group`.
 
     Where another system's lists come without a test part, other metrics stand in for accuracy.
     """
-    names = _AXES | {"hr": f"HR@{n}", "ndcg": f"NDCG@{n}", "valid_ndcg": f"NDCG@{n} on validation"}
     known = [
         y for y in ("hr", "ndcg", "valid_ndcg", "coverage", "max_exposure") if front[y].count()
     ]
@@ -39,12 +32,15 @@ def draw_front(
     panels = dict(zip(product(across, known[:2]), grid, strict=True))
     for (x, y), axes in panels.items():
         _draw_panel(axes, front, x, y)
-        axes.set(xlabel=names[x], ylabel=names[y])
+        axes.set(xlabel=metric_named(x).label, ylabel=metric_named(y).label)
         if x == "lambda1":
             base = summary["lambda1_base"]
             axes.axvline(base, color=_GREY, ls="--", lw=1, label=f"base graph, λ₁ = {base:.1f}")
     seeds = front["seed"].drop_nulls().n_unique()
-    figure.suptitle(title + (f" (means and ranges of {seeds} seeds)" if seeds > 1 else ""))
+    figure.suptitle(
+        f"{title}, with lists of {n}"
+        + (f" (means and ranges of {seeds} seeds)" if seeds > 1 else "")
+    )
     handles, labels = grid[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
     figure.draw_without_rendering()
@@ -95,5 +91,5 @@ def _ranges(curve: pl.DataFrame, metric: str) -> Any:
 
 def _label(row: dict[str, Any]) -> str:
     if row["rerank"]:
-        return str(row["group"]).rpartition("_")[2]
+        return str(row["position"])
     return "plain" if row["alpha"] is None else f"α = {row['alpha']:g}".replace("-", "−")

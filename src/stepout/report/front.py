@@ -17,13 +17,16 @@ _IDENTITY = {
     "alpha": pl.Float64,
     "rerank": pl.String,
     "seed": pl.Int64,
+    "position": pl.Int64,
 }
+_FIELDS = list(_IDENTITY)[1:]
+"""The columns that hold a Point's fields."""
 _FLAGS = ("pareto", "chosen")
 
 
 def table(results: Mapping[Point, Mapping[str, float | None]]) -> pl.DataFrame:
-    """One row per point, with its metrics, its `group` and `pareto`."""
-    identities = [(p.name, p.model, p.objective, p.alpha, p.rerank, p.seed) for p in results]
+    """Return one row per point, with its metrics, its `group` and `pareto`."""
+    identities = [(p.name, *(getattr(p, field) for field in _FIELDS)) for p in results]
     metrics = pl.DataFrame(list(results.values()), infer_schema_length=None).cast(pl.Float64)
     rows = pl.DataFrame(identities, _IDENTITY, orient="row").with_columns(
         *metrics.select(pl.all().round_sig_figs(_DIGITS)),
@@ -37,12 +40,12 @@ def table(results: Mapping[Point, Mapping[str, float | None]]) -> pl.DataFrame:
 
 
 def accuracy_name(front: pl.DataFrame) -> str:
-    """Another system's candidates may come without a test part."""
+    """Name the front's accuracy. Another system's candidates may come without a test part."""
     return "ndcg" if front["ndcg"].count() else "valid_ndcg"
 
 
 def curves(groups: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    """The rows of each curve, by its title. A plain point starts each curve of its model."""
+    """Return the rows of each curve, by its title. A plain point starts each curve of its model."""
     found = {}
     for rows in groups.filter(pl.col("objective").is_not_null()).partition_by("model"):
         model, swept, reranked = rows["model"][0], rows["alpha"].count(), rows["rerank"].count()
@@ -54,7 +57,8 @@ def curves(groups: pl.DataFrame) -> dict[str, pl.DataFrame]:
 
 
 def with_groups(front: pl.DataFrame) -> pl.DataFrame:
-    return front.with_columns(group=pl.col("point").str.replace(r"_seed\d+$", ""))
+    """Add `group`: the name of the first of the points that differ in their seed alone."""
+    return front.with_columns(group=pl.first("point").over(set(_FIELDS) - {"seed"}))
 
 
 def metric_names(front: pl.DataFrame) -> list[str]:
@@ -62,7 +66,7 @@ def metric_names(front: pl.DataFrame) -> list[str]:
 
 
 def means(front: pl.DataFrame) -> pl.DataFrame:
-    """One row per group, with each metric's mean over the seeds."""
+    """Return one row per group, with each metric's mean over the seeds."""
     metrics = metric_names(front)
     return front.group_by("group", maintain_order=True).agg(
         pl.exclude(*metrics, *_FLAGS).first(),
@@ -72,15 +76,18 @@ def means(front: pl.DataFrame) -> pl.DataFrame:
 
 
 def undominated(values: Floats) -> Bools:
-    """The rows that no other row equals or beats in every column and beats in one."""
+    """Mark the rows that no other equals or beats in every column, and beats in one."""
     others, own = values[None, :, :], values[:, None, :]
     beaten = np.all(others >= own, axis=2) & np.any(others > own, axis=2)
     return np.asarray(~np.any(beaten, axis=1))
 
 
 def read(source: bytes) -> pl.DataFrame:
-    """front.csv, in which a column may be empty throughout."""
+    """Read front.csv, in which a column may be empty throughout."""
     text = pl.read_csv(source, infer_schema=False)
+    if "position" not in text:  # stepout 0.1.0 has it only in a re-ranked point's name
+        position = pl.col("point").str.extract(r"_(\d+)(?:_seed\d+)?$").alias("position")
+        text = text.insert_column(len(_IDENTITY) - 1, position)
     return text.with_columns(
         *(pl.col(name).cast(kind) for name, kind in _IDENTITY.items()),
         pl.col(metric_names(text)).cast(pl.Float64),
@@ -90,11 +97,6 @@ def read(source: bytes) -> pl.DataFrame:
 
 def points(front: pl.DataFrame) -> list[Point]:
     return [
-        Point(
-            **{name: row[name] for name in ("model", "objective", "alpha", "seed")},
-            repeat=row["point"] != row["group"],
-            rerank=row["rerank"],
-            position=int(row["group"].rpartition("_")[2]) if row["rerank"] else None,
-        )
+        Point(**{field: row[field] for field in _FIELDS}, repeat=row["point"] != row["group"])
         for row in with_groups(front).iter_rows(named=True)
     ]

@@ -10,11 +10,15 @@ from stepout.seeds import stream
 
 
 def intervals(
-    metric: str, per_user: Mapping[str, Floats], plain: Mapping[str, str]
+    metric: str, per_user: Mapping[str, Floats], plain: Mapping[str, str], totals: Floats
 ) -> dict[str, dict[str, float | None]]:
-    """For each name: the metric's interval, and its relative change from `plain[name]` with one."""
-    values = np.array(list(per_user.values()))
-    resampled = dict(zip(per_user, bootstrap_means(values, stream(0, "bootstrap")), strict=True))
+    """Return each name's interval, and its relative change from `plain[name]` with an interval.
+
+    The metric is the sum of the users' values over the sum of their `totals`.
+    """
+    *means, total = bootstrap_means(np.array([*per_user.values(), totals]), stream(0, "bootstrap"))
+    with np.errstate(invalid="ignore"):
+        resampled = {name: mean / total for name, mean in zip(per_user, means, strict=True)}
     found = {}
     for name, own in resampled.items():
         change, bounds = None, interval(np.zeros(0))

@@ -24,6 +24,7 @@ from stepout.paths import expanded
 from stepout.settings.extensions import IMPORT_PATH, is_import_path
 
 Count = Annotated[int, Field(ge=1)]
+Length = Annotated[int, Field(ge=1, le=1000)]
 Natural = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
@@ -267,7 +268,8 @@ class TrainSettings(Section):
 
 
 class EvaluationSettings(Section):
-    n: Annotated[int, Field(ge=1, le=1000)]
+    n: Length
+    cutoffs: list[Length] = []
     sampled_items: Count
 
 

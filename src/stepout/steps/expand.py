@@ -1,19 +1,17 @@
 """Make one point's lists, add them to the base graph, and measure everything."""
 
-from stepout.arrays import Sparse
 from stepout.atomic import write_json
 from stepout.data.network import union
 from stepout.machine import device, use_threads
 from stepout.metrics.accuracy import (
-    Accuracy,
-    list_accuracy,
+    accuracy_if_any,
     sampled_on_test,
     users_with_items,
 )
+from stepout.metrics.evaluation import Evaluation
 from stepout.metrics.flow import community_flow
-from stepout.metrics.scorecard import scorecard
+from stepout.metrics.registry import per_user, scorecard
 from stepout.models.vectors import Vectors
-from stepout.ranking.lists import Lists
 from stepout.runs.catalogue import Catalogue
 from stepout.runs.folder import Folder
 from stepout.runs.known import known_graph, load_barred, load_known
@@ -33,40 +31,39 @@ from stepout.steps import PerPoint, Step
 
 def run(settings: Settings, folder: Folder, point: Point) -> None:
     use_threads(settings.threads)
-    n, base = settings.evaluation.n, load_base_graph(folder)
+    n, cutoffs, base = settings.evaluation.n, settings.evaluation.cutoffs, load_base_graph(folder)
     valid, test, known = load_matrix(folder.valid), load_matrix(folder.test), load_known(folder)
     sampled, details = None, {}
     if point.rerank:
-        details = load_rerank_terms(folder, point)
-        lists, valid_lists = (load_reranked(folder, point, part) for part in ("lists", "valid"))
+        details, length = load_rerank_terms(folder, point), n
+        longest, valid_lists = (load_reranked(folder, point, part) for part in ("lists", "valid"))
     else:
-        scores, on = point_scores(folder, point), device(settings.device)
+        scores, on, length = (
+            point_scores(folder, point),
+            device(settings.device),
+            max([n, *cutoffs]),
+        )
         in_training, barred = load_barred(folder)
-        lists = evaluated(scores, known, barred, n, device=on)
+        longest = evaluated(scores, known, barred, length, device=on)
         valid_lists = evaluated(scores, known, in_training, n, users_with_items(valid), on)
         if isinstance(scores, Vectors) and test.nnz:
             sampled = sampled_on_test(settings, scores, test, union(base.train, valid, test), n)
 
-    on_test, on_valid = _accuracy(lists, test, n), _accuracy(valid_lists, valid, n)
-    shown = lists.matrix(test.shape)
-    details["flow"] = community_flow(base, shown)
-    if on_test:
-        details |= {"hr": on_test.hr, "ndcg": on_test.ndcg}
+    lists = longest.where(longest.ranks <= n)
+    shown, on_valid = lists.matrix(test.shape), accuracy_if_any(valid_lists, valid, n)
+    at_cutoffs = {k: accuracy_if_any(longest, test, k) if k <= length else None for k in cutoffs}
+    measured = Evaluation(
+        base, shown, test, accuracy_if_any(lists, test, n), sampled, on_valid, at_cutoffs
+    )
+    details |= per_user(measured) | {"flow": community_flow(base, shown)}
     if on_valid:
         details["valid_ndcg"] = on_valid.ndcg
     save_table(folder.lists(point.name), Catalogue(folder).table(lists))
     save_arrays(folder.details(point.name), **details)
-    write_json(folder.metrics(point.name), scorecard(base, shown, on_test, sampled, on_valid))
+    write_json(folder.metrics(point.name), scorecard(measured))
     # The choice reads these alone, so no row of the test part can move it.
-    write_json(
-        folder.known_metrics(point.name),
-        scorecard(known_graph(base, known), known.pairs(shown), None, None, on_valid),
-    )
-
-
-def _accuracy(lists: Lists, held_out: Sparse, n: int) -> Accuracy | None:
-    """Another system's candidates may come without held-out parts."""
-    return list_accuracy(lists, held_out, n) if held_out.nnz else None
+    without_test = Evaluation(known_graph(base, known), known.pairs(shown), valid=on_valid)
+    write_json(folder.known_metrics(point.name), scorecard(without_test))
 
 
 STEP = Step(

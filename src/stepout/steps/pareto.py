@@ -8,6 +8,7 @@ import polars as pl
 
 from stepout.arrays import Floats
 from stepout.atomic import read_json, replacing, write_json
+from stepout.metrics.registry import METRICS
 from stepout.report import front
 from stepout.report.choice import Choice, choose
 from stepout.report.closing import title
@@ -28,7 +29,7 @@ def run(settings: Settings, folder: Folder) -> None:
     points = all_points(settings)
     details = {point: load_arrays(folder.details(point.name)) for point in points}
     results = {point: read_json(folder.metrics(point.name)) for point in points}
-    for metric in ("hr", "ndcg"):
+    for metric in METRICS:
         _add_intervals(results, metric, details)
     rows = front.table(results)
 
@@ -87,9 +88,11 @@ def _add_intervals(
     results: dict[Point, dict[str, Any]], metric: str, details: dict[Point, dict[str, Floats]]
 ) -> None:
     points = list(results)
-    if metric in details[points[0]]:
+    if (totals := details[points[0]].get(f"{metric}_of")) is not None:
         per_user = {point.name: details[point][metric] for point in points}
-        found = intervals(metric, per_user, {p.name: _plain_of(p, points).name for p in points})
+        found = intervals(
+            metric, per_user, {p.name: _plain_of(p, points).name for p in points}, totals
+        )
         for point in points:
             results[point] |= found[point.name]
 
@@ -106,14 +109,16 @@ def _by_group(details: dict[Point, dict[str, Floats]], metric: str) -> dict[str,
 def _against(
     choice: Choice, points: list[Point], details: dict[Point, dict[str, Floats]]
 ) -> dict[str, Any] | None:
-    """The chosen point's plain point, and what the choice costs in NDCG, over all the seeds."""
+    """Return the chosen point's plain point, and the changes from it, over all the seeds."""
     if choice.point is None:
         return None
-    plain, ndcg = _plain_of(named(points, choice.point), points).group, _by_group(details, "ndcg")
-    if not ndcg:
-        return {"point": plain}
-    pair = {name: ndcg[name] for name in (plain, choice.point)}
-    return {"point": plain} | intervals("ndcg", pair, dict.fromkeys(pair, plain))[choice.point]
+    plain = _plain_of(named(points, choice.point), points).group
+    found: dict[str, Any] = {"point": plain}
+    for metric in METRICS:
+        if (totals := details[points[0]].get(f"{metric}_of")) is not None:
+            pair = {name: _by_group(details, metric)[name] for name in (plain, choice.point)}
+            found |= intervals(metric, pair, dict.fromkeys(pair, plain), totals)[choice.point]
+    return found
 
 
 def _to_refit(chosen: Point | None, folder: Folder) -> dict[str, Any]:

@@ -1,0 +1,50 @@
+"""One set of lists, with all that the metrics are computed from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from stepout.arrays import Floats, Sparse
+from stepout.data.network import entry_rows
+from stepout.graph.base import BaseGraph
+from stepout.graph.reach import steady_state
+from stepout.graph.spectrum import leading_eigenpair
+from stepout.metrics.accuracy import Accuracy, users_with_items
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What does not apply to these lists is None, as is then each metric that needs it."""
+
+    base: BaseGraph
+    shown: Sparse
+    """The lists, as a users × items matrix."""
+    test_pairs: "Sparse | None" = None
+    test: Accuracy | None = None
+    sampled: Accuracy | None = None
+    valid: Accuracy | None = None
+    at_cutoffs: dict[int, Accuracy | None] = field(default_factory=dict)
+
+    @cached_property
+    def graph(self) -> Sparse:
+        """The base graph, with every list taken up."""
+        return self.base.expanded(self.shown)
+
+    @cached_property
+    def lambda1(self) -> float:
+        return leading_eigenpair(self.graph).value
+
+    def reach(self) -> float:
+        holding = steady_state(self.graph, self.base.tau, self.lambda1)
+        return float(holding[: self.shown.shape[0]].mean())
+
+    @cached_property
+    def crossing_hits(self) -> tuple[Floats, Floats] | None:
+        """For each test user, how many of their outside test items are listed, and of how many."""
+        if self.test_pairs is None or not (crosses := self.base.crossing(self.test_pairs)).any():
+            return None
+        owners, users = entry_rows(self.test_pairs), users_with_items(self.test_pairs)
+        listed = self.shown[owners, self.test_pairs.indices] > 0
+        hits, totals = (np.bincount(owners, x).astype(float) for x in (crosses * listed, crosses))
+        return hits[users], totals[users]
