@@ -8,7 +8,7 @@ import pytest
 
 import stepout
 from checkout import copy_of_checkout, sh
-from samples import SMALL
+from samples import ROOT, SMALL
 
 SETTINGS = [*(override for override in SMALL if "sweep" not in override), "sweep=[2]", "alpha=2"]
 
@@ -77,6 +77,43 @@ def test_plotting_code_retrains_nothing_and_model_code_does(clone):
     model.write_text(before + "# edited\n")
     assert trained(sh(clone, "dvc", "repro", "train@diffnet_plain")) == ["train@diffnet_plain"]
     model.write_text(before)
+
+
+def test_a_comment_in_the_cli_reruns_nothing_and_the_template_only_the_report(clone):
+    sh(clone, "dvc", "repro")
+    for file, stages in (
+        ("cli/main.py", set()),
+        ("report/template/report.css", {"report", "finish"}),
+    ):
+        with (clone / "src/stepout" / file).open("a", encoding="utf-8") as source:
+            source.write("\n")
+        output = sh(clone, "dvc", "repro")
+        assert set(re.findall(r"Running stage '(.*)'", output)) == {"check", "track"} | stages
+
+
+def test_a_model_of_ones_own_trains_and_an_edit_retrains_it(clone):
+    script = (ROOT / "docs/extending.md").read_text("utf-8").split("```python")[1].split("```")[0]
+    command = [*experiment("model=mf.Factorisation"), "train@Factorisation_plain"]
+    for text, expected in ((script, 1), (script, 0), (script.replace("0.01", "0.010"), 1)):
+        (clone / "mf.py").write_text(text, "utf-8")
+        assert len(trained(sh(clone, *command))) == expected
+
+
+def test_a_new_step_is_a_file_and_a_line_and_a_new_metric_a_record(tmp_path):
+    clone = copy_of_checkout(tmp_path)
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    step, metric = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[:2]
+    (clone / "src/stepout/steps/degrees.py").write_text(step, "utf-8")
+    for file, line, more in (
+        ("engine/plan.py", '    "split",\n', '    "degrees",\n'),
+        ("metrics/registry.py", "METRICS = {\n", metric),
+    ):
+        path = clone / "src/stepout" / file
+        path.write_text(path.read_text("utf-8").replace(line, line + more), "utf-8")
+    sh(clone, "sh", "pipeline/run.sh", "params_file", *SETTINGS)
+    sh(clone, "dvc", "repro", "degrees", "expand@popular")
+    assert json.loads((clone / "runs/demo/degrees.json").read_bytes())["per_user"] > 1
+    assert json.loads((clone / "runs/demo/metrics/popular.json").read_bytes())["items_shown"] >= 10
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,111 @@
+"""Researchers' own code, from outside the checkout."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import stepout
+from samples import QUICK, ROOT
+from stepout.errors import SettingsError
+
+SCRIPT, OBJECTIVE = re.findall(
+    r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.DOTALL
+)[:2]
+ALONE = [*QUICK, "rerank=none", "alpha=null"]
+
+
+@pytest.fixture
+def module(tmp_path, monkeypatch):
+    """A user's file in the current folder, which takes its scale from another."""
+    name = f"mine_{tmp_path.name}"
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path(f"{name}_scale.py").write_text("SCALE = 0.01\n", "utf-8")
+    code = SCRIPT.replace("settings.scale", "SCALE * 100 * settings.scale")
+    Path(f"{name}.py").write_text(f"from {name}_scale import SCALE\n{code}\n{OBJECTIVE}", "utf-8")
+    return name
+
+
+def test_the_script_in_the_docs_draws_a_front():
+    shorter = 'out="RUN", tracking={"enabled": False}, train={"max_epochs": 5})'
+    Path("mf.py").write_text(SCRIPT.replace('out="RUN")', shorter), "utf-8")
+    done = subprocess.run([sys.executable, "mf.py"], capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    assert "Factorisation_alpha3" in stepout.load("RUN").front["point"]
+    assert Path("RUN/pareto.png").exists()
+
+
+def test_an_edit_to_a_named_model_retrains_it_and_nothing_else_does(module, town, capsys):
+    def run():
+        settings = [*ALONE, f"model={module}.Factorisation", f"objective={module}.favour_hubs"]
+        front = stepout.run(**town, out="run", overrides=[*settings, "model.scale=0.02"]).front
+        return front, capsys.readouterr().err.count("Trained ")
+
+    first, trained = run()
+    assert first["point"][:2].to_list() == [
+        "Factorisation_plain",
+        "Factorisation_favour_hubs_alpha3",
+    ]
+    assert first["lambda1"][0] != first["lambda1"][1]
+    assert (trained, run()[1]) == (2, 0)
+    Path(f"{module}_scale.py").write_text("SCALE = 0.50\n", "utf-8")
+    second, trained = run()
+    assert trained == 2
+    assert not second.equals(first)
+
+
+def test_classes_that_one_function_made_are_told_apart(town):
+    from stepout.models.diffnet import DiffNet
+
+    def scaled(factor):
+        class Scaled(DiffNet):
+            def loss(self, batch):
+                return factor * super().loss(batch)
+
+        return Scaled
+
+    fronts = [
+        stepout.run(**town, out="run", model=scaled(factor), overrides=ALONE).front
+        for factor in (1, 0)
+    ]
+    ours = stepout.run(**town, overrides=ALONE).front
+    assert fronts[0]["ndcg"].equals(ours["ndcg"])
+    assert not fronts[1]["ndcg"].equals(ours["ndcg"])
+
+
+def test_a_named_model_is_reranked_and_trains_on_dask(module, town):
+    settings = [*QUICK, f"rerank.model={module}.Factorisation", "sweep=[]", "alpha=null"]
+    local = stepout.run(**town, overrides=settings).front
+    assert local.filter(model="Factorisation")["rerank"].count() == 2
+    assert stepout.run(**town, overrides=[*settings, "runner=dask"]).front.equals(local)
+
+
+def test_a_run_folder_never_has_its_code_imported(module, town):
+    named = f"model={module}.Factorisation"
+    lists = stepout.run(
+        **town, out="run", overrides=[*QUICK, "experiment=quick", named]
+    ).recommend()
+    assert stepout.run(**town, like="run", overrides=[named]).recommend().equals(lists)
+    Path(f"{module}.py").write_text("raise SystemExit('imported')", "utf-8")
+    del sys.modules[module]
+    assert stepout.load("run").recommend().equals(lists)
+    with pytest.raises(SettingsError, match="never trusted"):
+        stepout.run(**town, like="run")
+    assert "diffnet_plain" in stepout.run(**town, out="run", overrides=ALONE).front["point"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("model=nowhere.Model", "Could not import nowhere.Model"),
+        ("model={}.Missing", "Could not import"),
+        ("model={}.favour_hubs", "subclass of stepout.models.base.Model"),
+        ("model={}.Factorisation model.scales=1", "model.scales"),
+    ],
+)
+def test_a_wrong_name_is_refused_before_any_work(module, setting, message):
+    with pytest.raises(SettingsError, match=message):
+        stepout.run(out="run", overrides=setting.format(module).split())
+    assert not Path("run").exists()
