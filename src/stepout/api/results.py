@@ -81,6 +81,17 @@ class Run:
         user_ids, item_ids = _as_ids(users), _as_ids(items)
         return self._answer(lambda run: run.score(user_ids, item_ids, point))
 
+    def show(self, users: Id | Iterable[Id] | None = None, point: str | None = None) -> str:
+        """Return the text of `stepout show`: the large communities, and some users' lists.
+
+        Each user's history stands beside their plain list and that of `point`, by default the
+        chosen one, both as they were evaluated. Without `users`, a few typical ones are taken.
+        """
+        from stepout.serving.examples import examples
+
+        ids = None if users is None else _as_ids(users).unique(maintain_order=True)
+        return self._answer(lambda run: examples(run, ids, point))
+
     def _answer(self, question: Callable[[Contents], _T]) -> _T:
         """Put a question to the run in the folder, and again if another replaces it meanwhile."""
         while True:

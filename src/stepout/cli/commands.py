@@ -5,7 +5,7 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from stepout.progress import show
+from stepout import progress
 
 _TABLES = ("interactions", "links", "items", "valid", "test", "exclude", "candidates")
 
@@ -17,8 +17,8 @@ def run(args: Namespace) -> None:
     tables = {role: getattr(args, role, None) for role in _TABLES}
     result = start(tables, args.out, getattr(args, "like", None), args.settings)
     lists = "recommendations.csv" if result.summary["chosen"] else "lists/"
-    show(f"\n{closing(result.front, result.summary)}")
-    show(f"\nIn {args.out}: report.html, {lists}, front.csv, pareto.png and summary.json.")
+    progress.show(f"\n{closing(result.front, result.summary)}")
+    progress.show(f"\nIn {args.out}: report.html, {lists}, front.csv, pareto.png and summary.json.")
 
 
 rerank = run
@@ -30,7 +30,13 @@ def recommend(args: Namespace) -> None:
 
     text = io.BytesIO()
     write_csv(load(args.run).recommend(args.user, args.n, args.point), text)
-    show(text.getvalue())
+    progress.show(text.getvalue())
+
+
+def show(args: Namespace) -> None:
+    from stepout.api.results import load
+
+    progress.show(load(args.run).show(args.user, args.point))
 
 
 def audit(args: Namespace) -> None:
@@ -47,11 +53,11 @@ def audit(args: Namespace) -> None:
     )
     rows = {row.pop("point"): row for row in table.to_dicts()}
     if args.json:
-        show(json.dumps(rows.pop("lists") | rows, indent=2))
+        progress.show(json.dumps(rows.pop("lists") | rows, indent=2))
         return
     names = [name for name, value in rows["lists"].items() if value is not None]
     cells = [[name, *(f"{row[name]:.4g}" for row in rows.values()), ""] for name in names]
-    show("\n".join(aligned([["", *rows, ""], *cells])))
+    progress.show("\n".join(aligned([["", *rows, ""], *cells])))
 
 
 def graph(args: Namespace) -> None:
@@ -61,7 +67,7 @@ def graph(args: Namespace) -> None:
     with as_paths({"edges": args.edges}) as paths:
         tau = args.tau if args.sis else None
         found = study_file(paths["edges"], args.add, args.recompute, tau, args.out, args.settings)
-    show(json.dumps(found, indent=2) if args.json else as_text(found))
+    progress.show(json.dumps(found, indent=2) if args.json else as_text(found))
 
 
 def ui(args: Namespace) -> None:

@@ -15,6 +15,7 @@ examples:
   stepout run --out RUN dataset=lastfm alpha=2
   stepout run --like RUN --interactions reviews.csv --links friends.csv --out NEXT
   stepout recommend RUN --user 42 -n 5
+  stepout show RUN                           a few users' lists, before and after
   stepout audit --interactions train.csv --links friends.csv --lists lists.csv --test test.csv
   stepout rerank --interactions train.csv --links friends.csv --candidates scores.csv --out RUN
   stepout graph edges.txt --add 100 --sis --out STUDY
@@ -51,6 +52,11 @@ def _parser() -> argparse.ArgumentParser:
     recommend.add_argument("--user", action="append", metavar="ID", help="repeatable; default: all")
     recommend.add_argument("-n", type=int, default=10, help="items per user (default: 10)")
     recommend.add_argument("--point", metavar="NAME", help="a point of front.csv, as evaluated")
+
+    show = command("show", "print the large communities, and a few users' lists before and after")
+    show.add_argument("run", type=Path, metavar="RUN")
+    show.add_argument("--user", action="append", metavar="ID", help="repeatable; default: a few")
+    show.add_argument("--point", metavar="NAME", help="a point of front.csv; default: the chosen")
 
     audit = command(
         "audit", "measure any recommender's lists, beside popular and random ones", _FORMATS

@@ -2,26 +2,33 @@
 
 import numpy as np
 
-from stepout.arrays import Floats, Sparse
+from stepout.arrays import Floats, Ints, Sparse
 from stepout.data.network import entry_rows
 from stepout.graph.base import BaseGraph
 
-_MOST_COMMUNITIES = 8
-# A smaller one would say too much about its few members.
+LETTERS = "ABCDEFGH"
+"""These name the largest communities, from the largest down."""
+# A smaller community would say too much about its few members.
 _LEAST_USERS = 10
 
 
-def community_flow(base: BaseGraph, pairs: Sparse) -> Floats:
-    """How many pairs join the users of each community (rows) to the items of each (columns).
+def lettered_communities(base: BaseGraph) -> Ints:
+    """Return the labels of the communities that have a letter, in the order of `LETTERS`."""
+    of_users = base.communities[: base.train.shape[0]]
+    sizes = np.bincount(of_users[of_users >= 0])
+    largest = np.argsort(-sizes, kind="stable")[: len(LETTERS)]
+    return largest[sizes[largest] >= _LEAST_USERS]
 
-    Communities come by their number of users. The last row and column hold all the rest.
+
+def community_flow(base: BaseGraph, pairs: Sparse) -> Floats:
+    """Count the pairs that join the users of each community (rows) to the items of each (columns).
+
+    The lettered communities come first. The last row and column hold all the rest.
     """
-    n_users, labels = pairs.shape[0], base.communities + 1
-    sizes = np.bincount(labels[:n_users], minlength=labels.max() + 1)
-    sizes[0] = 0
-    largest = np.argsort(-sizes, kind="stable")[:_MOST_COMMUNITIES]
-    largest = largest[sizes[largest] >= _LEAST_USERS]
-    places, count = np.full(len(sizes), len(largest)), len(largest) + 1
-    places[largest] = np.arange(len(largest))
-    cells = count * places[labels[entry_rows(pairs)]] + places[labels[n_users + pairs.indices]]
-    return np.bincount(cells, minlength=count**2).reshape(count, count).astype(float)
+    lettered = lettered_communities(base)
+    size = len(lettered) + 1
+    places = np.full(len(base.communities), len(lettered))
+    for place, label in enumerate(lettered):
+        places[base.communities == label] = place
+    cells = size * places[entry_rows(pairs)] + places[pairs.shape[0] + pairs.indices]
+    return np.bincount(cells, minlength=size**2).reshape(size, size).astype(float)

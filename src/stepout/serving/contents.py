@@ -50,14 +50,14 @@ class Contents(Snapshot):
         return self.read(self.folder.figure.read_bytes)
 
     def recommend(self, ids: pl.Series | None, n: int, point: str | None) -> pl.DataFrame:
-        numbers = None if ids is None else _numbers(ids, self.catalogue.users, "user")
+        numbers = None if ids is None else numbers_of(ids, self.catalogue.users, "user")
         if point is None and (self.point(None).rerank or n <= self.settings["evaluation"]["n"]):
             return _stored(self.read(lambda: scan(self.folder.recommendations)), ids, n)
         return self.catalogue.table(self.lists(point, n, numbers), with_names=True)
 
     def score(self, users: pl.Series, items: pl.Series, point: str | None) -> Floats:
-        rows = _numbers(users, self.catalogue.users, "user")
-        columns = _numbers(items, self.catalogue.items, "item")
+        rows = numbers_of(users, self.catalogue.users, "user")
+        columns = numbers_of(items, self.catalogue.items, "item")
         if len(rows) != len(columns) and 1 not in (len(rows), len(columns)):
             raise InputError(
                 f"score takes pairs, and got {len(rows)} users for {len(columns)} items."
@@ -116,7 +116,8 @@ def _stored(lists: pl.LazyFrame, users: pl.Series | None, n: int) -> pl.DataFram
     return lists.collect()
 
 
-def _numbers(ids: pl.Series, vocabulary: Vocabulary, kind: str) -> Ints:
+def numbers_of(ids: pl.Series, vocabulary: Vocabulary, kind: str) -> Ints:
+    """Return the number of each id, and refuse those that the run does not know."""
     numbers = pl.select(vocabulary.numbers(pl.lit(ids))).to_series()
     if len(unknown := ids.filter(numbers.is_null()).unique(maintain_order=True)):
         more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
