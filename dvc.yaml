@@ -329,6 +329,8 @@ stages:
       - src/stepout/machine.py
       - src/stepout/metrics/__init__.py
       - src/stepout/metrics/accuracy.py
+      - src/stepout/metrics/cost.py
+      - src/stepout/metrics/uncertainty.py
       - src/stepout/models/__init__.py
       - src/stepout/models/baselines.py
       - src/stepout/models/vectors.py
@@ -360,6 +362,7 @@ stages:
       - runs/${dataset.name}/${item.reads}
       params:
       - rerank
+      - choose.keep_ndcg
       - evaluation.n
       - device
       outs:
@@ -383,15 +386,7 @@ stages:
       - src/stepout/graph/base.py
       - src/stepout/graph/reach.py
       - src/stepout/graph/spectrum.py
-      - src/stepout/kernels/__init__.py
-      - src/stepout/kernels/best.py
-      - src/stepout/kernels/caching.py
-      - src/stepout/kernels/lanes.py
-      - src/stepout/kernels/layout.py
-      - src/stepout/kernels/products.py
-      - src/stepout/kernels/sampling.py
-      - src/stepout/kernels/selection.py
-      - src/stepout/kernels/tall.py
+      - src/stepout/kernels
       - src/stepout/machine.py
       - src/stepout/metrics/__init__.py
       - src/stepout/metrics/accuracy.py
@@ -405,9 +400,16 @@ stages:
       - src/stepout/paths.py
       - src/stepout/progress.py
       - src/stepout/ranking/__init__.py
+      - src/stepout/ranking/candidates.py
+      - src/stepout/ranking/cap.py
+      - src/stepout/ranking/crossing.py
+      - src/stepout/ranking/goals.py
       - src/stepout/ranking/lists.py
       - src/stepout/ranking/on_torch.py
+      - src/stepout/ranking/rerank.py
+      - src/stepout/ranking/rule.py
       - src/stepout/ranking/scores.py
+      - src/stepout/ranking/setup.py
       - src/stepout/ranking/top_n.py
       - src/stepout/runs/__init__.py
       - src/stepout/runs/catalogue.py
@@ -434,9 +436,11 @@ stages:
       - runs/${dataset.name}/clean/items.parquet
       - runs/${dataset.name}/split/test.npz
       - runs/${dataset.name}/split/known.npz
+      - runs/${dataset.name}/inputs/rerank.json
       - runs/${dataset.name}/${item.reads}
       params:
       - evaluation
+      - rerank.name
       - split.seed
       - seed
       - device
@@ -455,11 +459,20 @@ stages:
     - src/stepout/arrays.py
     - src/stepout/atomic.py
     - src/stepout/data/__init__.py
+    - src/stepout/data/known.py
     - src/stepout/data/network.py
     - src/stepout/digests.py
     - src/stepout/errors.py
     - src/stepout/graph/__init__.py
     - src/stepout/graph/base.py
+    - src/stepout/kernels/__init__.py
+    - src/stepout/kernels/best.py
+    - src/stepout/kernels/caching.py
+    - src/stepout/kernels/lanes.py
+    - src/stepout/kernels/layout.py
+    - src/stepout/kernels/rationing.py
+    - src/stepout/kernels/selection.py
+    - src/stepout/kernels/tall.py
     - src/stepout/metrics/__init__.py
     - src/stepout/metrics/exposure.py
     - src/stepout/metrics/registry.py
@@ -469,17 +482,24 @@ stages:
     - src/stepout/paths.py
     - src/stepout/progress.py
     - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/candidates.py
+    - src/stepout/ranking/cap.py
+    - src/stepout/ranking/crossing.py
     - src/stepout/ranking/lists.py
+    - src/stepout/ranking/on_torch.py
+    - src/stepout/ranking/top_n.py
     - src/stepout/report/__init__.py
     - src/stepout/report/choice.py
     - src/stepout/report/closing.py
     - src/stepout/report/figure.py
     - src/stepout/report/front.py
+    - src/stepout/report/goals.py
     - src/stepout/report/intervals.py
     - src/stepout/report/labels.py
     - src/stepout/report/warnings.py
     - src/stepout/runs/__init__.py
     - src/stepout/runs/folder.py
+    - src/stepout/runs/known.py
     - src/stepout/runs/store.py
     - src/stepout/seeds.py
     - src/stepout/settings/__init__.py
@@ -491,7 +511,11 @@ stages:
     - src/stepout/steps/pareto.py
     - runs/${dataset.name}/clean/facts.json
     - runs/${dataset.name}/split/facts.json
+    - runs/${dataset.name}/clean/links.npz
+    - runs/${dataset.name}/split/train.npz
     - runs/${dataset.name}/graph/eigenvector.npz
+    - runs/${dataset.name}/graph/communities.npz
+    - runs/${dataset.name}/split/known.npz
     - runs/${dataset.name}/training
     - runs/${dataset.name}/metrics
     params:
@@ -716,7 +740,18 @@ stages:
     - src/stepout/models/vectors.py
     - src/stepout/paths.py
     - src/stepout/progress.py
-    - src/stepout/ranking
+    - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/candidates.py
+    - src/stepout/ranking/cap.py
+    - src/stepout/ranking/crossing.py
+    - src/stepout/ranking/goals.py
+    - src/stepout/ranking/lists.py
+    - src/stepout/ranking/on_torch.py
+    - src/stepout/ranking/rerank.py
+    - src/stepout/ranking/rule.py
+    - src/stepout/ranking/scores.py
+    - src/stepout/ranking/setup.py
+    - src/stepout/ranking/top_n.py
     - src/stepout/report/__init__.py
     - src/stepout/report/spreadsheet.py
     - src/stepout/runs/__init__.py

@@ -128,7 +128,13 @@ rerank:
     link_loss: 1.0
     link_negatives: 8
     temperature: auto
-  name: lambda1
+  name: balanced
+  goals:
+    lambda1: 0.6
+    reach: 1.0
+    cross_community: 0.75
+    coverage: 0.9
+  keep: null
   points: 8
   candidates: 150
   hubs: 30
@@ -190,25 +196,25 @@ derived:
       reads: models/diffnet_alpha3.npz
     joint_plain:
       reads: models/joint_plain.npz
-    joint_lambda1_1:
+    joint_balanced_1:
       reads: reranked/joint_plain.npz
-    joint_lambda1_2:
+    joint_balanced_2:
       reads: reranked/joint_plain.npz
-    joint_lambda1_3:
+    joint_balanced_3:
       reads: reranked/joint_plain.npz
-    joint_lambda1_4:
+    joint_balanced_4:
       reads: reranked/joint_plain.npz
-    joint_lambda1_5:
+    joint_balanced_5:
       reads: reranked/joint_plain.npz
-    joint_lambda1_6:
+    joint_balanced_6:
       reads: reranked/joint_plain.npz
-    joint_lambda1_7:
+    joint_balanced_7:
       reads: reranked/joint_plain.npz
-    joint_lambda1_8:
+    joint_balanced_8:
       reads: reranked/joint_plain.npz
     popular:
       reads: split/facts.json
     random:
       reads: split/facts.json
-  conf_digest: conf-4663e8f7b308d20f
-  values_digest: values-73f66a7dc994784a
+  conf_digest: conf-db7f829b5543d36a
+  values_digest: values-aa088ca09cb6bdeb

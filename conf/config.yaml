@@ -4,7 +4,7 @@ defaults:
   - dataset: demo
   - model: diffnet
   - objective: dissemination
-  - rerank: lambda1
+  - rerank: balanced
   - runner: local
   - experiment: null
 

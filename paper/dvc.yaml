@@ -62,6 +62,7 @@ stages:
       - src/stepout/report/closing.py
       - src/stepout/report/figure.py
       - src/stepout/report/front.py
+      - src/stepout/report/goals.py
       - src/stepout/report/intervals.py
       - src/stepout/report/labels.py
       - src/stepout/report/warnings.py

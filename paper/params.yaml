@@ -17,8 +17,8 @@ paper:
     cross_entropy: [model.loss=cross_entropy, experiment=quick, repeats=3, rerank=none]
     equations:
       [model.fusion=concatenate, model.layer_weights=true, experiment=quick, repeats=3, rerank=none]
-    # The default run, on whose expanded graphs SIS is simulated.
-    front: []
+    # The α sweep and the lists that are re-ranked for λ₁, on whose graphs SIS is simulated.
+    front: [rerank=lambda1]
   graphs:
     Yelp:
       url: https://raw.githubusercontent.com/PeiJieSun/diffnet/cad45d58cc4667bcaa787c8601871eb18963f47a/diffnet-tensorflow-v1-python3/data/yelp/yelp.links

@@ -89,7 +89,7 @@ def outcome(interactions, *overrides, **tables):
         found |= {str(p.relative_to(run.path)): p.read_bytes() for p in run.path.glob(pattern)}
     found["choice"] = [run.summary[key] for key in ("chosen", "reason", "cap", "lambda1_base")]
     found["valid_ndcg"] = run.front["valid_ndcg"].to_list()
-    assert {"joint_plain.npz", "joint_lambda1_2.parquet", "served/serving.json"} <= set(found)
+    assert {"joint_plain.npz", "joint_balanced_2.parquet", "served/serving.json"} <= set(found)
     return found
 
 
@@ -205,6 +205,6 @@ def test_no_test_file_changes_the_reranking_of_another_systems_lists():
             out=name,
             overrides=["rerank.points=2", "tracking.enabled=false"],
         )
-        lists = pl.read_parquet(f"{name}/lists/given_lambda1_2.parquet").rows()
+        lists = pl.read_parquet(f"{name}/lists/given_balanced_2.parquet").rows()
         found.append((lists, json.loads(Path(name, "served/serving.json").read_bytes())))
     assert found[0] == found[1]

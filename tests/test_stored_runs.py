@@ -93,6 +93,7 @@ def test_a_run_like_it_trains_its_chosen_point_with_its_settings(out):
     chosen, settings = old.summary["chosen"], old.settings
     new = stepout.run(**TABLES, like="run", out=out, overrides=[UNTRACKED, "device=cpu"])
     assert new.summary["chosen"] == chosen
+    assert new.summary["goals"] == {"lambda1": 1}
     assert "changes" in new.summary
     assert not {"diffnet_alpha1", "diffnet_alpha3"} & set(new.front["point"])
     for section in ("model", "train", "evaluation", "split"):

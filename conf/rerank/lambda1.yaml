@@ -1,10 +1,6 @@
 defaults:
-  - /model@model: joint
+  - balanced
   - _self_
 
 name: lambda1
-points: 8
-candidates: 150
-hubs: 30
-max_cost: 0.2
-cap: null
+goals: {lambda1: 1.0, reach: 0.0, cross_community: 0.0, coverage: 0.0}

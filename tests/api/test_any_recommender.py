@@ -82,7 +82,7 @@ def test_without_validation_no_point_is_chosen():
     assert not list(Path("run").glob("recommendations.*"))
     with pytest.raises(SettingsError, match="no chosen point"):
         run.recommend()
-    assert not pairs(run.recommend(point="given_lambda1_2")) & pairs(pl.concat([TRAIN, TEST]))
+    assert not pairs(run.recommend(point="given_balanced_2")) & pairs(pl.concat([TRAIN, TEST]))
 
 
 def test_with_validation_capped_lists_are_served_with_the_systems_scores():

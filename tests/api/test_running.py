@@ -141,7 +141,7 @@ def test_like_trains_only_the_chosen_point_with_its_settings(town, tmp_path):
 
 def test_the_default_run_has_two_curves_and_serves_within_the_cap(demo_run):
     front, cap = demo_run.front, demo_run.summary["cap"]
-    plain, reranked = front.filter(point="joint_plain"), front.filter(rerank="lambda1")
+    plain, reranked = front.filter(point="joint_plain"), front.filter(rerank="balanced")
     assert cap == pytest.approx(plain["max_exposure"].item())
     assert reranked["lambda1"].min() > plain["lambda1"].item()
     assert reranked["hr_sampled"].is_null().all()
@@ -205,6 +205,10 @@ def test_a_dump_is_read_from_a_folder_or_an_archive(demo_run):
         (["choose.point=best"], "not one of this run's points: diffnet_plain"),
         (["model=joint", "rerank.model.dim=8"], r"set model\.\*"),
         (["rerank.model=als"], "als"),
+        (["rerank.keep=11"], "at most evaluation.n=10"),
+        (["rerank.goals.reach=-1"], "rerank.goals.reach=-1"),
+        (["+rerank.goals.fame=1"], "no goal fame"),
+        (["rerank=reach", "rerank.goals.reach=0"], "a weight above 0"),
         (["alpha"], "key=value"),
     ],
 )

@@ -1,122 +1,174 @@
+"""Properties of the re-ranker, on small synthetic data."""
+
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from samples import planted, sparse
-from stepout.data.network import adjacency, column_sizes, pattern
+from samples import settings_with, sparse
+from stepout.data.network import adjacency, column_sizes, entry_rows, indicator, undirected, union
 from stepout.graph.analysis import base_graph
 from stepout.graph.reach import steady_state
-from stepout.metrics.dissemination import spread
+from stepout.metrics.cost import CostEstimator, poisson_regression
+from stepout.metrics.evaluation import Evaluation
+from stepout.metrics.registry import scorecard
 from stepout.models.vectors import Vectors
-from stepout.ranking.candidates import Candidates, with_hubs
-from stepout.ranking.cap import deal_out, ration
-from stepout.ranking.gains import GAINS
+from stepout.ranking.candidates import Candidates, with_extras
+from stepout.ranking.cap import best_at_prices
+from stepout.ranking.crossing import least_bonus, swap_costs
+from stepout.ranking.curve import curve
+from stepout.ranking.goals import GOALS, Uptake, extras_for
 from stepout.ranking.rerank import Reranker
 from stepout.ranking.top_n import top_n
 
-NETWORK = planted()[0]
-TRAIN, BASE = NETWORK.interactions, base_graph(NETWORK.links, NETWORK.interactions)
-VECTORS = Vectors(
-    *(
-        (
-            np.eye(4)[np.arange(rows) % 4] + np.random.default_rng(rows).normal(0, 0.3, (rows, 4))
-        ).astype(np.float32)
-        for rows in TRAIN.shape
-    )
-)
-CANDIDATES = Candidates.of(top_n(VECTORS, TRAIN, 50), TRAIN.shape)
+ALL = dict.fromkeys(GOALS.values(), 1.0)
+SHAPE = 400, 300
+
+
+@pytest.fixture(scope="module")
+def world():
+    rng = np.random.default_rng(0)
+    users, items = (np.eye(4)[np.arange(k) % 4] * 1.5 + rng.normal(0, 0.5, (k, 4)) for k in SHAPE)
+    taken = np.argsort(-(users @ items.T + rng.gumbel(size=SHAPE)))[:, :15]
+    taken = rng.permuted(taken, axis=1)
+    train = indicator(np.arange(400).repeat(12), taken[:, :12].ravel(), SHAPE)
+    valid = indicator(np.arange(400).repeat(3), taken[:, 12:].ravel(), SHAPE)
+    base = base_graph(undirected(np.arange(396), np.arange(4, 400), 400), train)
+    return base, Vectors(users.astype(np.float32), items.astype(np.float32)), valid
+
+
+def metrics(base, shown):
+    return scorecard(Evaluation(base, shown))
+
+
+def pool(world, barred=None, users=None, depth=40, extras=9, excluded=None):
+    base, vectors, valid = world
+    barred = union(base.train, valid) if barred is None else barred
+    lists = top_n(vectors, barred, depth, users, excluded)
+    lists = with_extras(lists, vectors, barred, extras_for(ALL, base, extras), excluded)
+    return Candidates.of(lists, SHAPE, base.communities, users)
+
+
+@pytest.mark.parametrize("keep", [0, 5, 10])
+@pytest.mark.parametrize("extras", [0, 9])
+def test_the_best_items_stay_and_the_cap_holds(world, keep, extras):
+    reranker = Reranker(pool(world, extras=extras), world[0], ALL, 10, keep, None)
+    assert (np.sort(reranker.start.picks) == reranker.plain).all()
+    picks = reranker.rerank(3).picks
+    assert (np.sort(picks)[:, :keep] == reranker.plain[:, :keep]).all()
+    assert reranker.shown(picks).nnz == 4000
+    assert column_sizes(reranker.shown(picks)).max() <= reranker.max_users
+
+
+def test_a_cap_that_the_kept_items_would_break_still_holds(world):
+    reranker = Reranker(pool(world, depth=150), world[0], ALL, 10, 5, 0.06)
+    assert column_sizes(reranker.shown(reranker.plain[:, :5])).max() > 24
+    shown = reranker.shown(reranker.rerank(1).picks)
+    assert shown.nnz == 4000
+    assert column_sizes(shown).max() <= 24
+
+
+@pytest.mark.parametrize("name", GOALS)
+def test_a_goal_alone_raises_its_metric(world, name):
+    reranker = Reranker(pool(world), world[0], {GOALS[name]: 1.0}, 10, 5, None)
+    before, after = (metrics(world[0], reranker.shown(reranker.rerank(mu).picks)) for mu in (0, 1))
+    assert after[name] > 1.01 * before[name]
+
+
+def test_all_the_goals_rise_together_with_full_and_ordered_lists(world):
+    reranker = Reranker(pool(world), world[0], ALL, 10, 5, None)
+    before, after = (metrics(world[0], reranker.shown(reranker.rerank(mu).picks)) for mu in (0, 1))
+    assert all(after[name] > before[name] for name in GOALS)
+    lists = reranker.candidates.lists(reranker.rerank(1).picks)
+    assert (np.diff(lists.scores.reshape(400, 10)) <= 0).all()
+
+
+def test_every_goal_has_a_weight_and_a_single_goal_has_no_other():
+    assert list(settings_with().rerank.weights) == list(GOALS)
+    single = {"lambda1": "lambda1", "reach": "reach", "bridge": "cross_community"}
+    for name, goal in single.items():
+        settings = settings_with(f"rerank={name}")
+        assert (settings.rerank.weights, settings.pursued) == ({goal: 1}, goal)
 
 
 @pytest.mark.parametrize("name", ["lambda1", "reach"])
-def test_gains_are_proportional_to_finite_differences(name):
-    shown, step = top_n(VECTORS, TRAIN, 5).matrix(TRAIN.shape), 1e-4
-    pairs = sparse(np.random.default_rng(0).random(TRAIN.shape) < 0.002)
+def test_gains_are_proportional_to_finite_differences(world, name):
+    base, found, step = world[0], pool(world), 1e-4
+    shown = found.lists(found.first(5)).matrix(SHAPE)
+    some = found.subset(np.arange(20, found.pairs.nnz, 2500))
 
     def metric(extra):
-        graph = BASE.expanded(shown) + adjacency(0 * BASE.links, sparse(extra))
+        graph = base.expanded(shown) + adjacency(0 * base.links, sparse(extra))
         value = np.linalg.eigvalsh(graph.toarray())[-1]
-        return (
-            value if name == "lambda1" else steady_state(graph, BASE.tau, value, 1e-13)[:120].mean()
-        )
+        if name == "lambda1":
+            return value
+        return steady_state(graph, base.tau, value, 1e-13)[:400].mean()
 
-    slopes = []
-    for user, item in zip(*pairs.nonzero(), strict=True):
-        edge = np.zeros(TRAIN.shape)
+    slopes, unchanged = [], metric(np.zeros(SHAPE))
+    for user, item in zip(entry_rows(some.pairs), some.pairs.indices, strict=True):
+        edge = np.zeros(SHAPE)
         edge[user, item] = step
-        slopes.append((metric(edge) - metric(0 * edge)) / step)
-    factor = 2 if name == "lambda1" else BASE.tau / 120
+        slopes.append((metric(edge) - unchanged) / step)
+    gains = GOALS[name].gain(GOALS[name].terms(Uptake(base, shown)), some)
     assert len(slopes) > 5
-    np.testing.assert_allclose(factor * GAINS[name](BASE, shown).of(pairs), slopes, rtol=0.02)
+    np.testing.assert_allclose(gains / gains.sum(), slopes / np.sum(slopes), rtol=0.1)
 
 
-@given(
-    st.integers(1, 25), st.integers(1, 12), st.integers(1, 4), st.integers(1, 25), st.integers(0, 9)
-)
-def test_the_cap_always_holds_and_no_free_item_is_withheld(users, items, n, most, seed):
-    rng = np.random.default_rng(seed)
-    pairs = sparse(rng.random((users, items)) < 0.8)
-    pairs = pattern(pairs.indptr, pairs.indices, pairs.shape)
-    utility = (rng.integers(3, size=pairs.nnz) + 5 * (pairs.indices < 2)).astype(np.float32)
-    picks = ration(pairs, utility, n, most).picks
-    counts = np.bincount(pairs.indices[picks[picks >= 0]], minlength=items)
-    assert counts.max() <= most
-    for user, own in enumerate(picks):
-        taken, allowed = own[own >= 0], range(pairs.indptr[user], pairs.indptr[user + 1])
-        assert len(set(taken)) == len(taken)
-        assert set(taken) <= set(allowed)
-        if len(taken) < n and most >= users:
-            assert len(taken) == len(allowed)
+def test_the_rule_gives_one_user_the_list_that_they_got_with_all(world):
+    reranker = Reranker(pool(world), world[0], ALL, 10, 5, 1.0)
+    point = reranker.rerank(1)
+    rule, lists = point.rule, reranker.candidates.lists(point.picks)
+    for user in (0, 7, 399):
+        own = pool(world, users=np.array([user]))
+        assert (own.lists(rule.picks(own, 10, 5)).items == lists.items[lists.users == user]).all()
 
 
-@pytest.mark.parametrize("cap", [None, 0.1, 1])
-@pytest.mark.parametrize("name", GAINS)
-def test_a_front_rises_with_full_lists_under_the_cap(name, cap):
-    reranker = Reranker(CANDIDATES, BASE, GAINS[name], 5, cap)
-    plain = top_n(VECTORS, TRAIN, 5).matrix(TRAIN.shape)
-    most = column_sizes(plain).max() if cap is None else cap * 120
-    values = []
-    for point in reranker.front(4, 0.3):
-        shown = point.lists.matrix(TRAIN.shape)
-        assert shown.nnz == 600
-        assert column_sizes(shown).max() <= most
-        assert not point.lists.among(TRAIN).any()
-        assert (np.diff(point.lists.scores.reshape(-1, 5)) <= 0).all()
-        values.append(BASE.crossing_share(shown) if name == "bridge" else spread(BASE, shown)[name])
-        assert values[-1] == pytest.approx(point.value, rel=1e-2)
-    assert values == sorted(values)
-    assert values[-1] > values[0]
+def test_extras_are_distinct_and_never_barred_or_excluded(world):
+    excluded = extras_for([GOALS["lambda1"]], world[0], 3)[0].items
+    found = pool(world, excluded=excluded)
+    lists = found.lists(found.first(100))
+    assert len(lists.items) == lists.matrix(SHAPE).nnz > 400 * 40
+    assert not lists.among(world[0].train).any()
+    assert not np.isin(lists.items, excluded).any()
+    assert (np.diff(found.ranks)[np.diff(lists.users) == 0] >= 0).all()
 
 
-@given(st.integers(1, 12), st.integers(1, 12), st.integers(1, 4), st.integers(0, 99))
-def test_items_are_dealt_out_best_first_for_as_long_as_they_have_room(users, items, n, seed):
-    rng = np.random.default_rng(seed)
-    barred, room = rng.random((users, items)) < 0.2, rng.integers(users + 1, size=items)
-    lists = deal_out(rng.random(items), room, sparse(barred), np.arange(users), n)
-    shown = lists.matrix(barred.shape).toarray() > 0
-    assert shown.sum() == len(lists.items)
-    assert (shown.sum(axis=0) <= room).all()
-    assert not (shown & barred).any()
-    assert (np.diff(lists.scores)[lists.ranks[1:] > 1] <= 0).all()
-    still_free = ~shown & ~barred & (shown.sum(axis=0) < room)
-    assert ((shown.sum(axis=1) == n) | ~still_free.any(axis=1)).all()
+def test_the_least_bonus_gives_just_the_wanted_crossing(world):
+    found, prices = pool(world), np.zeros(300, np.float32)
+    worth = np.random.default_rng(1).random(found.pairs.nnz, np.float32)
+    bonus = least_bonus(swap_costs(found, worth, prices, 5), 1000)
+    picks = best_at_prices(found.pairs, worth + np.float32(bonus) * found.crossing, prices, 5)
+    assert 1000 <= found.crossing[picks.positions].sum() <= 1003
 
 
-def test_points_are_evenly_spaced():
-    reranker = Reranker(CANDIDATES, BASE, GAINS["lambda1"], 5, 1)
-    steps = np.diff([point.value for point in [reranker.at(0), *reranker.front(5, 0.3)]])
-    assert steps.max() < 2.5 * steps.min()
+def test_a_point_uses_the_budget(world):
+    base, _, valid = world
+    reranker = Reranker(pool(world), base, ALL, 10, 5, None)
+    points = curve(reranker, CostEstimator(reranker, pool(world, base.train), valid), 8, 0.05, 0.2)
+    assert len(points) == 8
+    assert any(0.04 < point.cost.share <= 0.05 for point in points)
 
 
-def test_no_strength_gives_the_plain_lists():
-    found = Reranker(CANDIDATES, BASE, GAINS["lambda1"], 5, None).at(0)
-    assert np.array_equal(found.lists.items, top_n(VECTORS, TRAIN, 5).items)
+@pytest.mark.parametrize("users", [0, 3])
+@pytest.mark.parametrize("depth", [4, 40])
+def test_too_little_validation_cannot_tell(world, users, depth):
+    base, _, valid = world
+    reranker = Reranker(pool(world, depth=depth, extras=0), base, ALL, 10, 5, None)
+    estimate = CostEstimator(reranker, pool(world, base.train, np.arange(users)), valid)
+    points = curve(reranker, estimate, 8, 0.05, 0.2)
+    assert len(points) == 8
+    assert all(np.isinf(cost.error) and np.isfinite(cost.share) for _, cost in points)
 
 
-def test_hubs_join_every_list_once_and_last():
-    hubs = np.array([0, 1, 2])
-    lists = with_hubs(top_n(VECTORS, TRAIN, 5), VECTORS, TRAIN, hubs)
-    shown = lists.matrix(TRAIN.shape)
-    assert shown.nnz == len(lists.items)
-    assert ((shown + TRAIN)[:, hubs].toarray() == 1).all()
-    assert np.array_equal(lists.items[lists.ranks <= 5], top_n(VECTORS, TRAIN, 5).items)
+def test_poisson_regression_finds_planted_coefficients():
+    rng = np.random.default_rng(0)
+    features = np.column_stack([np.ones(20_000), rng.normal(size=20_000)])
+    counts = rng.poisson(2 * np.exp(features @ [-1, 0.5]))
+    found = poisson_regression(features, counts, np.full(20_000, 2.0))
+    assert found.coefficients == pytest.approx([-1, 0.5], abs=0.03)
+
+
+def test_the_other_goals_cannot_lower_the_coverage(world):
+    reranker = Reranker(
+        pool(world), world[0], {GOALS["reach"]: 1.0, GOALS["coverage"]: 1e-6}, 10, 5, None
+    )
+    before, after = (column_sizes(reranker.shown(reranker.rerank(mu).picks)) > 0 for mu in (0, 10))
+    assert after[before].all()

@@ -51,15 +51,15 @@ def test_torch_gives_the_same_lists_and_breaks_ties_alike(barred, n, seed):
 def test_no_user_no_open_item_and_many_blocks_of_users(monkeypatch):
     vectors, barred = random_vectors((9, 3)), sparse(np.eye(9, 3))
     assert len(top_n(vectors, barred, 2, np.zeros(0, int)).items) == 0
-    assert len(top_n(vectors, barred, 2, closed=np.arange(3)).items) == 0
+    assert len(top_n(vectors, barred, 2, excluded=np.arange(3)).items) == 0
     whole = top_n(vectors, barred, 2)
     monkeypatch.setattr("stepout.ranking.top_n._PAIRS_AT_ONCE", 1)
     monkeypatch.setattr("stepout.ranking.top_n._LEAST_USERS_AT_ONCE", 2)
     assert np.array_equal(top_n(vectors, barred, 2).items, whole.items)
 
 
-def test_closed_items_go_to_nobody():
-    lists = top_n(random_vectors((4, 6)), sparse(np.zeros((4, 6))), 10, closed=np.array([0, 3]))
+def test_excluded_items_go_to_nobody():
+    lists = top_n(random_vectors((4, 6)), sparse(np.zeros((4, 6))), 10, excluded=np.array([0, 3]))
     assert sorted(lists.items) == sorted([1, 2, 4, 5] * 4)
 
 

@@ -40,17 +40,17 @@ def pick(
 
 
 @njit(cache=CACHE)
-def turn_away(shown: Ints, margins: Floats, n_items: int, most: int) -> tuple[Ints, Floats]:
-    """Of each item with more than `most` picks, the excess ones of least margin.
+def over_capacity(items: Ints, margins: Floats, capacity: Ints) -> tuple[Ints, Floats]:
+    """Find the picks beyond each item's capacity, which are those of least margin.
 
     Returns them, as places in the flattened picks, and each item's largest margin among them.
     """
-    flat, gaps = shown.ravel(), margins.ravel()
-    counts = np.zeros(n_items, np.int64)
+    flat, gaps = items.ravel(), margins.ravel()
+    counts = np.zeros(len(capacity), np.int64)
     for item in flat:
         if item >= 0:
             counts[item] += 1
-    sizes = np.where(counts > most, counts, 0)
+    sizes = np.where(counts > capacity, counts, 0)
     ends = np.cumsum(sizes)
     places, filled = np.empty(ends[-1], np.int64), ends - sizes
     crowded = sizes > 0  # small enough to stay in the cache
@@ -59,9 +59,10 @@ def turn_away(shown: Ints, margins: Floats, n_items: int, most: int) -> tuple[In
             places[filled[item]] = place
             filled[item] += 1
 
-    losers, count, highest = np.empty(len(places), np.int64), 0, np.zeros(n_items, np.float32)
+    losers, count = np.empty(len(places), np.int64), 0
+    highest = np.zeros(len(capacity), np.float32)
     for item in np.flatnonzero(sizes):
-        own, excess = places[ends[item] - sizes[item] : ends[item]], sizes[item] - most
+        own, excess = places[ends[item] - sizes[item] : ends[item]], sizes[item] - capacity[item]
         highest[item] = np.partition(gaps[own], excess - 1)[excess - 1]
         ties = excess - (gaps[own] < highest[item]).sum()
         for place in own:

@@ -1,17 +1,20 @@
 """Each user's scored candidates, from which a re-ranker picks."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from stepout.arrays import Floats, Ints, Sparse
-from stepout.data.network import pattern, union
+from stepout.arrays import Bools, Floats, Ints, Sparse
+from stepout.data.network import pattern, row_sizes, union
 from stepout.models.vectors import Vectors
 from stepout.ranking.lists import Lists
 from stepout.ranking.top_n import top_n
 
-# The chance of a hit falls about so with a candidate's rank. Re-ranking by it did as well on
-# validation as by softmax probabilities, and it holds for scores on any scale.
+# The chance of a hit falls about as this power of the rank, whatever the scale of the scores.
 _DECAY = 0.5
 _SPAN = 10
 
@@ -19,36 +22,103 @@ _SPAN = 10
 @dataclass(frozen=True)
 class Candidates:
     pairs: Sparse
-    """users × items. A user's candidates are stored best first."""
+    """Each row is a user, whose candidate items are stored best first."""
     scores: Floats
-    relevance: Floats
+    ranks: Ints
+    """Each candidate has this rank among all the items that its user could be shown."""
+    users: Ints
+    """These are the users of the rows."""
+    communities: Ints
+    """Each user, and then each item, has the label of its community, or -1."""
 
     @classmethod
-    def of(cls, lists: Lists, shape: tuple[int, int]) -> "Candidates":
-        """`lists` is in the order of the users."""
-        starts = np.searchsorted(lists.users, np.arange(shape[0] + 1)).astype(np.int32)
-        pairs = pattern(starts, lists.items.astype(np.int32, copy=False), shape)
-        return cls(pairs, lists.scores, lists.ranks.astype(np.float32) ** -_DECAY)
+    def of(
+        cls, lists: Lists, shape: tuple[int, int], communities: Ints, users: Ints | None = None
+    ) -> "Candidates":
+        """`lists` is in the order of `users`, which ascend and are by default all the users."""
+        users = np.arange(shape[0]) if users is None else users
+        starts = np.append(np.searchsorted(lists.users, users), len(lists.users)).astype(np.int32)
+        pairs = pattern(starts, lists.items.astype(np.int32, copy=False), (len(users), shape[1]))
+        return cls(pairs, lists.scores, lists.ranks, users, communities)
+
+    @cached_property
+    def relevance(self) -> Floats:
+        return self.ranks.astype(np.float32) ** -_DECAY
+
+    @cached_property
+    def crossing(self) -> Bools:
+        """Tell whether each candidate and its user have communities, and not the same one."""
+        of_user, of_item = self.of_users(self.communities), self.of_items(self.communities)
+        return np.asarray((of_user != of_item) & (of_user >= 0) & (of_item >= 0))
+
+    def of_users(self, of_nodes: NDArray[Any]) -> NDArray[Any]:
+        """Look up each candidate's user in an array over the users, then the items."""
+        return of_nodes[self.users].repeat(row_sizes(self.pairs), axis=0)
+
+    def of_items(self, of_nodes: NDArray[Any]) -> NDArray[Any]:
+        """Look up each candidate's item in an array over the users, then the items."""
+        return of_nodes[-self.pairs.shape[1] :].take(self.pairs.indices, axis=0)
+
+    def first(self, n: int) -> Ints:
+        """Return the plain lists: rows × n of positions, or -1."""
+        starts = self.pairs.indptr
+        picks = starts[:-1, None] + np.arange(n)
+        return np.where(picks < starts[1:, None], picks, -1)
+
+    def subset(self, positions: Ints) -> "Candidates":
+        """Return the candidates at these positions, which ascend. Every user keeps a row."""
+        starts = np.searchsorted(positions, self.pairs.indptr).astype(np.int32)
+        pairs = pattern(starts, self.pairs.indices[positions], self.pairs.shape)
+        return replace(
+            self, pairs=pairs, scores=self.scores[positions], ranks=self.ranks[positions]
+        )
 
     def lists(self, picks: Ints) -> Lists:
-        """`picks` is users × n of positions, or -1. The model's score orders each list."""
+        """`picks` is rows × n of positions, or -1. The model's score orders each list."""
         positions = np.sort(picks[picks >= 0])
-        users = np.nonzero(picks >= 0)[0].astype(np.int32)
+        users = self.users[np.nonzero(picks >= 0)[0]].astype(np.int32)
         return Lists.ranking(users, self.pairs.indices[positions], self.scores[positions])
 
 
-def with_hubs(lists: Lists, vectors: Vectors, barred: Sparse, hubs: Ints) -> Lists:
-    """Each user's list, and after it the hubs that it lacks.
+class Extras(NamedTuple):
+    """Each of these users is offered the `best` few for them among these items."""
 
-    The items that would spread news best are often far from a user's taste.
+    users: Ints
+    items: Ints
+    best: int
+
+
+def with_extras(
+    lists: Lists,
+    vectors: Vectors,
+    barred: Sparse,
+    offers: Iterable[Extras],
+    excluded: Ints | None = None,
+) -> Lists:
+    """Add to each user's best items the offered ones that they lack, with estimated ranks.
+
+    The items that would serve a goal best are often far from a user's taste. Nobody gets the
+    `excluded` items.
     """
-    others = np.setdiff1d(np.arange(barred.shape[1]), hubs)
-    listed = lists.where(np.isin(lists.items, hubs)).matrix(barred.shape)
-    users = np.flatnonzero(np.bincount(lists.users))
-    extra = top_n(vectors, union(barred, listed), max(len(hubs), 1), users, closed=others)
+    listed, found = np.flatnonzero(np.bincount(lists.users)), []
+    taken = union(barred, lists.matrix(barred.shape))
+    for offer in offers:
+        offered = offer.items if excluded is None else np.setdiff1d(offer.items, excluded)
+        others = np.setdiff1d(np.arange(barred.shape[1]), offered)
+        found.append(top_n(vectors, taken, offer.best, np.intersect1d(offer.users, listed), others))
+    if not found:
+        return lists
+    users, items, scores = (
+        np.concatenate([getattr(part, name) for part in found])
+        for name in ("users", "items", "scores")
+    )
+    distinct = np.unique(users.astype(np.int64) * barred.shape[1] + items, return_index=True)[1]
+    order = distinct[np.lexsort((-scores[distinct], users[distinct]))]
+    extra = Lists.ranking(users[order], items[order], scores[order])
+
     ends = np.searchsorted(lists.users, extra.users, side="right")
-    # Down a list, the score falls about in step with the log of the rank. That gives a hub's rank.
     sizes = ends - np.searchsorted(lists.users, extra.users)
+    # Down a list, the score falls about in step with the log of the rank.
     last, earlier = lists.scores[ends - 1], lists.scores[ends - sizes + sizes // _SPAN]
     spans = ((last - extra.scores) / np.maximum(earlier - last, 1e-6)).clip(0, 9)
     ranks = np.minimum((sizes + extra.ranks) * _SPAN**spans, barred.shape[1])

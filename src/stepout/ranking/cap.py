@@ -6,67 +6,70 @@ from typing import NamedTuple
 import numpy as np
 
 from stepout.arrays import Floats, Ints, Sparse
-from stepout.kernels.rationing import pick, turn_away
+from stepout.kernels.rationing import over_capacity, pick
 from stepout.ranking.lists import Lists
 
 _PRICE_ROUNDS = 8
 _NUDGE = 1e-3
 
 
-class Rationed(NamedTuple):
-    picks: Ints
-    """users × n positions among the candidates, or -1."""
-    prices: Floats
+class Picks(NamedTuple):
+    """Each array is users × n, best first. An empty place has the position and the item -1."""
+
+    positions: Ints
+    """The picks are stored at these positions among the candidates."""
+    items: Ints
+    margins: Floats
+    """Each pick is worth so much more than its user's best candidate that was not picked."""
 
 
-def best_at(pairs: Sparse, utility: Floats, prices: Floats, n: int) -> tuple[Ints, Ints, Floats]:
-    """Every user's picks at these prices, their items, and their margins."""
-    users = np.arange(pairs.shape[0])
-    picks, shown = np.empty((len(users), n), np.int64), np.empty((len(users), n), np.int32)
-    margins = np.empty(picks.shape, np.float32)
-    pick(pairs.indptr, pairs.indices, utility, prices, users, picks, shown, margins)
-    return picks, shown, margins
+def best_at_prices(pairs: Sparse, utility: Floats, prices: Floats, n: int) -> Picks:
+    """Pick each user's n best candidates by utility less price. A utility of -∞ is never picked."""
+    shape = pairs.shape[0], n
+    picks = Picks(np.empty(shape, np.int64), np.empty(shape, np.int32), np.empty(shape, np.float32))
+    pick(pairs.indptr, pairs.indices, utility, prices, np.arange(shape[0]), *picks)
+    return picks
 
 
-def deal_out(scores: Floats, room: Ints, barred: Sparse, users: Ints, n: int) -> Lists:
-    """Give `users`, who all score the items alike, their n best that have `room` for one more."""
+def best_under_cap(pairs: Sparse, utility: Floats, n: int, capacity: Ints) -> tuple[Ints, Floats]:
+    """Pick each user's n best candidates, with no item going to more users than its capacity.
+
+    Returns the picks' positions, and the items' prices. Each round raises an over-shown item's
+    price by just enough to turn away the users who would miss it least. Prices only approach the
+    cap, so in the end those users lose the item outright. One who has no other candidate then gets
+    a shorter list.
+    """
+    prices, utility = np.zeros(pairs.shape[1], np.float32), utility.copy()
+    picks = best_at_prices(pairs, utility, prices, n)
+    for round_ in count():
+        losers, rises = over_capacity(picks.items, picks.margins, capacity)
+        if len(losers) == 0:
+            break
+        lost, moved = picks.positions.ravel()[losers], np.zeros(pairs.shape[0], bool)
+        if round_ < _PRICE_ROUNDS:
+            dearer = np.bincount(pairs.indices[lost], minlength=len(prices)) > 0
+            prices[dearer] += np.where(np.isfinite(rises), rises, 0)[dearer] + _NUDGE
+            moved[np.flatnonzero(dearer[picks.items]) // n] = True
+        else:
+            utility[lost] = -np.inf
+            moved[losers // n] = True
+        pick(pairs.indptr, pairs.indices, utility, prices, np.flatnonzero(moved), *picks)
+    return picks.positions, prices
+
+
+def share_out(scores: Floats, capacity: Ints, barred: Sparse, users: Ints, n: int) -> Lists:
+    """Give `users`, who all score the items alike, their n best that have `capacity` left."""
     barred_for = barred[users].tocsc()
     items, sizes = np.full((len(users), n), -1, np.int32), np.zeros(len(users), int)
     order = np.argsort(-scores, stable=True)
-    for item in order[room[order] > 0]:
+    for item in order[capacity[order] > 0]:
         if not (wanting := sizes < n).any():
             break
         wanting[barred_for.indices[barred_for.indptr[item] : barred_for.indptr[item + 1]]] = False
         waiting = np.flatnonzero(wanting)
         # The shortest lists go first, so that nobody is left waiting for the last items.
-        takers = waiting[np.argsort(sizes[waiting], stable=True)[: room[item]]]
+        takers = waiting[np.argsort(sizes[waiting], stable=True)[: capacity[item]]]
         items[takers, sizes[takers]] = item
         sizes[takers] += 1
-    dealt = items[items >= 0]
-    return Lists.ranking(users.astype(np.int32).repeat(sizes), dealt, scores[dealt])
-
-
-def ration(pairs: Sparse, utility: Floats, n: int, most: int) -> Rationed:
-    """Each user's n best candidates, with no item going to more than `most` users.
-
-    Each round raises an over-shown item's price by just enough to turn away the users who would
-    miss it least. Prices only approach the cap, so in the end those users lose the item outright.
-    One who has no other candidate then gets a shorter list.
-    """
-    prices, utility = np.zeros(pairs.shape[1], np.float32), utility.copy()
-    picks, shown, margins = best_at(pairs, utility, prices, n)
-    for round_ in count():
-        losers, rises = turn_away(shown, margins, len(prices), most)
-        if len(losers) == 0:
-            break
-        lost, moved = picks.ravel()[losers], np.zeros(len(picks), bool)
-        if round_ < _PRICE_ROUNDS:
-            dearer = np.bincount(pairs.indices[lost], minlength=len(prices)) > 0
-            prices[dearer] += np.where(np.isfinite(rises), rises, 0)[dearer] + _NUDGE
-            moved[np.flatnonzero(dearer[shown]) // n] = True
-        else:
-            utility[lost] = -np.inf
-            moved[losers // n] = True
-        users = np.flatnonzero(moved)
-        pick(pairs.indptr, pairs.indices, utility, prices, users, picks, shown, margins)
-    return Rationed(picks, prices)
+    given = items[items >= 0]
+    return Lists.ranking(users.astype(np.int32).repeat(sizes), given, scores[given])

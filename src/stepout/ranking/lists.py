@@ -14,24 +14,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Lists:
-    """One entry per recommendation. A user's entries are together, best first."""
+    """Each array has one entry per recommendation. A user's entries are together, best first."""
 
     users: Ints
     items: Ints
     ranks: Ints
-    """From 1."""
+    """They count from 1."""
     scores: Floats
 
     @classmethod
     def ranking(cls, users: Ints, items: Ints, scores: Floats) -> "Lists":
-        """Of entries that are in order already."""
+        """Give ranks to entries that are in order already."""
         starts = np.flatnonzero(np.diff(users, prepend=-1))
         firsts = starts.repeat(np.diff(starts, append=len(users)))
         return cls(users, items, (1 + np.arange(len(users)) - firsts).astype(np.int32), scores)
 
     @classmethod
     def of(cls, table: "pl.DataFrame") -> "Lists":
-        """Of a table of user, item and score that is in order already."""
+        """Read a table of user, item and score that is in order already."""
         users, items, scores = (
             np.array(table[name].to_numpy()) for name in ("user", "item", "score")
         )
@@ -53,11 +53,11 @@ class Lists:
         return pairs[self.users, self.items] > 0 if len(self.users) else np.zeros(0, bool)
 
     def where(self, kept: Bools | Ints) -> "Lists":
-        """These entries, ranked anew."""
+        """Return these entries, ranked anew."""
         return self.ranking(self.users[kept], self.items[kept], self.scores[kept])
 
     def of_users(self, users: Ints) -> "Lists":
-        """Of these users, in their order. The lists must be in the order of their own users."""
+        """Return these users' lists, in their order. The lists must be sorted by user."""
         starts, stops = (np.searchsorted(self.users, users, side) for side in ("left", "right"))
         sizes = stops - starts
         return self.where(np.arange(sizes.sum()) + (stops - sizes.cumsum()).repeat(sizes))

@@ -1,158 +1,194 @@
-"""Re-ranking: a whole front from one model's candidates."""
+"""Re-ranking everyone's candidates towards some goals, under the exposure cap."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from stepout.arrays import Ints, Sparse
+from stepout.arrays import Floats, Ints, Sparse
 from stepout.data.network import column_sizes
+from stepout.errors import SettingsError
 from stepout.graph.base import BaseGraph
 from stepout.progress import progress
 from stepout.ranking.candidates import Candidates
-from stepout.ranking.cap import best_at, ration
-from stepout.ranking.gains import Gain
-from stepout.ranking.lists import Lists
+from stepout.ranking.cap import best_under_cap
+from stepout.ranking.crossing import (
+    crossing_by_community,
+    large_communities,
+    least_bonus,
+    swap_costs,
+)
+from stepout.ranking.goals import GOALS, Goal, Uptake
+from stepout.ranking.rule import Rule, utility
 
-_ROUNDS = 4
-_FIRST_STRENGTH, _STRENGTH_STEP, _MOST_STEPS = 0.05, 3, 9
-# A step that adds less than this share to the gain so far ends the front.
-_LEVEL = 0.1
-_TRIES_PER_POINT = 2
-_CLOSE_ENOUGH = 0.2
+_ROUNDS = 3
+# A community's bonus is at most this many times what crossing is worth to everyone.
+_MOST_BONUS = 2.0
+# The cap then takes a few crossing picks away again, so the bonus aims a little higher.
+_FLOOR_MARGIN = 1.05
 
 
-@dataclass(frozen=True)
-class Reranked:
+class Reranked(NamedTuple):
     strength: float
-    """μ."""
-    lists: Lists
-    value: float
-    """Of the metric that is pursued."""
-    cost: float
-    """The share of the plain lists' relevance that is given up."""
-    rule: Callable[[Candidates], Lists]
-    """Ranks other candidates of the same users, with the same gains and prices."""
+    """This is μ, which multiplies all the goals' weights."""
+    picks: Ints
+    """Each user has a row of n positions among the candidates, or -1."""
+    rule: Rule
 
 
 @dataclass(frozen=True)
 class Reranker:
     candidates: Candidates
+    """Every user has a row."""
     base: BaseGraph
-    gain: Callable[[BaseGraph, Sparse], Gain]
+    goals: Mapping[Goal, float]
+    """Each goal that is pursued has a positive weight."""
     n: int
+    keep: int
+    """So many of each user's best candidates stay. The rest of the n places are free."""
     cap: float | None
-    """The largest share of users who may be shown one item. None is that of the plain lists."""
+    """At most this share of users may be shown one item. None stands for the plain lists' share."""
 
     @cached_property
     def plain(self) -> Ints:
-        starts = self.candidates.pairs.indptr
-        picks = starts[:-1, None] + np.arange(self.n)
-        return np.where(picks < starts[1:, None], picks, -1)
+        return self.candidates.first(self.n)
 
     @cached_property
-    def most(self) -> int:
-        """The cap, in users."""
+    def max_users(self) -> int:
+        """Return the cap as a number of users."""
         if self.cap is None:
-            return int(column_sizes(self._shown(self.plain)).max())
+            return int(column_sizes(self.shown(self.plain)).max())
         return math.floor(self.cap * len(self.plain) + 1e-9)
 
     @cached_property
     def start(self) -> Reranked:
-        """The plain lists, under the cap."""
-        return self.at(0)
+        """Return the plain lists, under the cap."""
+        bonuses = np.zeros(len(self.plain), np.float32)
+        anchors = np.full(self.candidates.pairs.shape[1], -1, np.int32)
+        picks, prices = self._fill(utility(self.candidates, {}, {}, self._kept[0], anchors))
+        return Reranked(0.0, picks, Rule({}, {}, bonuses, anchors, prices, self._kept[1]))
 
     @cached_property
-    def _plain_gain(self) -> Gain:
-        return self.gain(self.base, self._shown(self.plain))
+    def start_terms(self) -> dict[Goal, Floats]:
+        return self._terms(self.start.picks)
 
-    def at(self, strength: float) -> Reranked:
-        """Rank by relevance + μ·gain, both scaled to mean 1 over the current lists.
+    @cached_property
+    def scales(self) -> dict[Goal, float]:
+        """Return for each goal 1 over what it gains in a free place when nothing else counts.
 
-        New lists change the graph, and so the gain, which is why this is done in rounds.
+        That puts every goal's gain on the same footing, whatever its units and the data.
         """
-        candidates, picks, gain = self.candidates, self.plain, self._plain_gain
-        rounds = _ROUNDS if strength else 1
-        with progress(f"lists at strength {strength:.2g}", rounds, "round") as bar:
-            for _ in range(rounds):
-                held, used, gains = picks[picks >= 0], gain, gain.of(candidates.pairs)
-                scales = (
-                    np.float32(1 / candidates.relevance[held].mean()),
-                    np.float32(strength / (gains[held].mean() or gains.mean() or 1)),
+        kept, scales = self._kept[0], {}
+        for goal, terms in self.start_terms.items():
+            gains = goal.gain(terms, self.candidates).astype(np.float32, copy=False)
+            worth = gains / (gains.max(initial=0) or np.float32(1))
+            worth[kept[kept >= 0]] = -np.inf
+            best = self._fill(worth)[0][:, self.keep :]
+            attainable = float(gains[best[best >= 0]].sum(dtype=float))
+            scales[goal] = float((best >= 0).sum()) / attainable if attainable > 0 else 0.0
+        return scales
+
+    def rerank(self, strength: float) -> Reranked:
+        """Fill the free places by relevance + μ·Σ weight·scale·gain + bonus − price.
+
+        New lists change the graph, and so the gains, which is why this is done in rounds. The
+        goals' terms are averaged over the rounds, or the lists would swing to and fro.
+        """
+        if strength == 0:
+            return self.start
+        candidates, (kept, keep_prices) = self.candidates, self._kept
+        weights = {
+            goal: float(strength * weight / sum(self.goals.values()) * self.scales[goal])
+            for goal, weight in self.goals.items()
+        }
+        most_bonus = _MOST_BONUS * weights.get(GOALS["cross_community"], 0)
+        picks, terms, prices = self.start.picks, self.start_terms, self.start.rule.prices
+        with progress(f"lists at strength {strength:.2g}", _ROUNDS, "round") as bar:
+            for done in range(_ROUNDS):
+                if done:
+                    new = self._terms(picks)
+                    terms = {goal: (done * terms[goal] + new[goal]) / (done + 1) for goal in terms}
+                worth = utility(candidates, weights, terms, kept, self._anchors)
+                bonuses = self._bonuses(worth, prices, most_bonus)
+                worth += candidates.crossing * candidates.of_users(bonuses)
+                picks, prices = self._fill(worth)
+                bar.update()
+        rule = Rule(weights, terms, bonuses, self._anchors, prices, keep_prices)
+        return Reranked(strength, picks, rule)
+
+    def shown(self, picks: Ints) -> Sparse:
+        return self.candidates.lists(picks).matrix(self.candidates.pairs.shape)
+
+    @cached_property
+    def _kept(self) -> tuple[Ints, Floats]:
+        """Return each user's best candidates, and the prices at which they alone obey the cap."""
+        pairs = self.candidates.pairs
+        capacity = np.full(pairs.shape[1], self.max_users)
+        return best_under_cap(pairs, self.candidates.relevance, self.keep, capacity)
+
+    @cached_property
+    def _capacity(self) -> Ints:
+        """Return how many more users each item may go to, once the kept places are filled."""
+        return self.max_users - column_sizes(self.shown(self._kept[0]))
+
+    @cached_property
+    def _anchors(self) -> Ints:
+        """Return for each item that the start shows only in free places who ranks it best.
+
+        It stays in that user's list, so that the other goals cannot lower the coverage.
+        """
+        anchors = self.start.rule.anchors.copy()
+        if GOALS["coverage"] in self.goals:
+            free = self.start.picks[:, self.keep :]
+            users, positions = np.nonzero(free >= 0)[0], free[free >= 0]
+            order = np.argsort(self.candidates.ranks[positions], kind="stable")
+            items, best = np.unique(
+                self.candidates.pairs.indices[positions[order]], return_index=True
+            )
+            anchors[items] = users[order[best]]
+            anchors[self._capacity < self.max_users] = -1
+        return anchors
+
+    def _fill(self, worth: Floats) -> tuple[Ints, Floats]:
+        """Return whole lists, whose free places go by `worth`, and the prices."""
+        places = self.n - self.keep
+        free, prices = best_under_cap(self.candidates.pairs, worth, places, self._capacity)
+        return np.hstack([self._kept[0], free]), prices
+
+    def _terms(self, picks: Ints) -> dict[Goal, Floats]:
+        uptake = Uptake(self.base, self.shown(picks))
+        found = {goal: np.asarray(goal.terms(uptake), np.float32) for goal in self.goals}
+        for goal, terms in found.items():
+            if terms.shape[:-1] != (sum(uptake.shown.shape),) or not np.isfinite(terms).all():
+                raise SettingsError(
+                    f"{type(goal).__name__}.terms must return a matrix of finite numbers, "
+                    "with a row for each user and then each item."
                 )
-                utility = scales[1] * gains
-                utility += scales[0] * candidates.relevance
-                picks, prices = ration(candidates.pairs, utility, self.n, self.most)
-                gain = self.gain(self.base, self._shown(picks))
-                bar.update()
-                if abs(gain.value - used.value) <= 2e-3 * used.value:
-                    break
-
-        def rule(others: Candidates) -> Lists:
-            worth = scales[0] * others.relevance + scales[1] * used.of(others.pairs)
-            return others.lists(best_at(others.pairs, worth, prices, self.n)[0])
-
-        kept, whole = (
-            candidates.relevance[p[p >= 0]].sum(dtype=float) for p in (picks, self.plain)
-        )
-        return Reranked(strength, candidates.lists(picks), gain.value, 1 - kept / whole, rule)
-
-    def front(self, count: int, max_cost: float) -> list[Reranked]:
-        """Points at even steps of the metric, up to where it costs too much or levels off."""
-        with progress("re-ranking", _MOST_STEPS + count, "step") as bar:
-            found = self._to_the_end(max_cost, bar.update)
-            bar.total = bar.n + count
-            start, end = self.start, max(found, key=lambda point: point.value)
-            # The first point is the plain model's own, unless the cap has changed its lists.
-            skipped = int(start.cost <= 0)
-            targets = np.linspace(start.value, end.value, count + skipped)
-            slack = _CLOSE_ENOUGH * (end.value - start.value) / count
-            points = []
-            for target in targets[skipped:]:
-                points.append(self._near(lambda point: point.value, target, slack, found))
-                bar.update()
-        return sorted(points, key=lambda point: point.value)
-
-    def _to_the_end(self, max_cost: float, tick: Callable[[], object]) -> list[Reranked]:
-        found = [self.start]
-        limit, size = self.start.cost + max_cost, len(self.start.lists.items)
-        for step in range(_MOST_STEPS):
-            last, point = found[-1], self.at(_FIRST_STRENGTH * _STRENGTH_STEP**step)
-            tick()
-            if len(point.lists.items) < size:  # every point must have the same budget of edges
-                break
-            found.append(point)
-            if point.cost > limit:
-                end = self._near(lambda point: point.cost, limit, max_cost / 10, found)
-                return [point for point in found if point.strength <= end.strength]
-            if point.value - last.value < _LEVEL * (last.value - self.start.value):
-                break
         return found
 
-    def _near(
-        self,
-        measure: Callable[[Reranked], float],
-        target: float,
-        slack: float,
-        found: list[Reranked],
-    ) -> Reranked:
-        """The point nearest the target, after a few more tries, which are added to `found`."""
+    @cached_property
+    def _floors(self) -> list[tuple[Ints, int]]:
+        """Return each large community's users, and how many of their free places should cross.
 
-        def nearest() -> Reranked:
-            return min(found, key=lambda point: abs(measure(point) - target))
+        Their lists should cross as often as their history does, and as their plain lists do.
+        """
+        history = crossing_by_community(self.base, self.base.train)
+        plain = crossing_by_community(self.base, self.shown(self.plain))
+        shares, floors = _FLOOR_MARGIN * np.maximum(history, plain), []
+        for users, share in zip(large_communities(self.base), shares, strict=True):
+            kept = self._kept[0][users]
+            wanted = math.ceil(share * (self.plain[users] >= 0).sum())
+            floors.append((users, wanted - int(self.candidates.crossing[kept[kept >= 0]].sum())))
+        return floors
 
-        for _ in range(_TRIES_PER_POINT):
-            if abs(measure(nearest()) - target) <= slack:
-                break
-            found.sort(key=lambda point: point.strength)
-            reached = np.maximum.accumulate([measure(point) for point in found])
-            root = np.interp(target, reached, [point.strength**0.5 for point in found])
-            point = self.at(float(root**2))
-            if len(point.lists.items) == len(self.start.lists.items):
-                found.append(point)
-        return nearest()
-
-    def _shown(self, picks: Ints) -> Sparse:
-        return self.candidates.lists(picks).matrix(self.candidates.pairs.shape)
+    def _bonuses(self, worth: Floats, prices: Floats, limit: float) -> Floats:
+        """Return for each user the least bonus, up to `limit`, that lifts their community."""
+        bonuses = np.zeros(len(self.plain), np.float32)
+        if limit > 0:
+            costs = swap_costs(self.candidates, worth, prices, self.n - self.keep)
+            for users, wanted in self._floors:
+                bonuses[users] = min(least_bonus(costs[users], wanted), limit)
+        return bonuses

@@ -10,11 +10,11 @@ from stepout.ranking.top_n import top_n
 _PAIRS_AT_ONCE = 65_536
 
 Scores = Vectors | Lists
-"""Of every pair, or of some candidates."""
+"""Vectors score every pair, and lists only some candidates."""
 
 
 def scores_of_pairs(scores: Scores, users: Ints, items: Ints, shape: tuple[int, int]) -> Floats:
-    """NaN for a pair that is not among the candidates."""
+    """Return each pair's score, or NaN if it is not among the candidates."""
     if isinstance(scores, Lists):
         listed = scores.users.astype(np.int64) * shape[1] + scores.items
         wanted, order = users.astype(np.int64) * shape[1] + items, listed.argsort()
@@ -32,13 +32,13 @@ def ranked(
     barred: Sparse,
     n: int,
     users: Ints | None = None,
-    closed: Ints | None = None,
+    excluded: Ints | None = None,
     device: str = "cpu",
 ) -> Lists:
-    """As `top_n`, for either kind of scores."""
+    """Rank as `top_n` does, by either kind of scores."""
     if isinstance(scores, Vectors):
-        return top_n(scores, barred, n, users, closed, device)
-    allowed = ~scores.among(barred) & ~np.isin(scores.items, [] if closed is None else closed)
+        return top_n(scores, barred, n, users, excluded, device)
+    allowed = ~scores.among(barred) & ~np.isin(scores.items, [] if excluded is None else excluded)
     lists = scores.where(allowed)
     lists = lists.where(lists.ranks <= n)
     return lists if users is None else lists.of_users(users)

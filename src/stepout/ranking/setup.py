@@ -1,18 +1,43 @@
 """Setting up the re-ranker as the settings ask."""
 
-import numpy as np
+from collections.abc import Mapping
 
 from stepout.arrays import Ints, Sparse
+from stepout.errors import SettingsError
 from stepout.graph.base import BaseGraph
 from stepout.machine import device
 from stepout.models.vectors import Vectors
-from stepout.ranking.candidates import Candidates, with_hubs
-from stepout.ranking.gains import GAINS
+from stepout.ranking.candidates import Candidates, with_extras
+from stepout.ranking.goals import GOALS, HUBS_PER_OUTSIDE_ITEM, Goal, Uptake, extras_for
 from stepout.ranking.rerank import Reranker
 from stepout.ranking.scores import Scores, ranked
+from stepout.settings import extensions
+from stepout.settings.points import short_name
 from stepout.settings.schema import Settings
 
 _MOST_CANDIDATES = 100_000_000
+
+
+def weighted_goals(settings: Settings) -> dict[Goal, float]:
+    """Return the goals that are pursued, with their weights."""
+    goals = GOALS | _own_goal(settings)
+    return {goals[name]: weight for name, weight in settings.rerank.weights.items()}
+
+
+def with_goal_metrics(
+    metrics: Mapping[str, float | None], settings: Settings, base: BaseGraph, shown: Sparse
+) -> dict[str, float | None]:
+    """Add to the metrics of some lists that of each goal which they lack."""
+    own, uptake = _own_goal(settings), Uptake(base, shown)
+    if own.keys() & metrics.keys():
+        raise SettingsError(f"Your goal {settings.rerank.name} has a metric's name. Rename it.")
+    lacking = {name: goal for name, goal in (GOALS | own).items() if name not in metrics}
+    return {**metrics, **{name: float(goal.value(uptake)) for name, goal in lacking.items()}}
+
+
+def _own_goal(settings: Settings) -> dict[str, Goal]:
+    name = settings.rerank.name
+    return {short_name(name): extensions.load(name)()} if extensions.is_import_path(name) else {}
 
 
 def candidates(
@@ -21,20 +46,23 @@ def candidates(
     base: BaseGraph,
     barred: Sparse,
     users: Ints | None = None,
-    closed: Ints | None = None,
+    excluded: Ints | None = None,
 ) -> Candidates:
-    """Each user's best, and the items of highest z. With very many users there are fewer."""
-    wanted, n_users = settings.rerank, barred.shape[0]
-    share = min(1, _MOST_CANDIDATES / (n_users * (wanted.candidates + wanted.hubs)))
+    """Return each user's best items, and those that the goals offer.
+
+    With very many users, each gets fewer. Nobody gets the `excluded` items.
+    """
+    wanted = settings.rerank
+    per_user = wanted.candidates + wanted.hubs + wanted.hubs // HUBS_PER_OUTSIDE_ITEM
+    share = min(1, _MOST_CANDIDATES / (barred.shape[0] * per_user))
     count = max(int(share * wanted.candidates), 2 * settings.evaluation.n)
-    lists = ranked(scores, barred, count, users, closed, device(settings.device))
+    lists = ranked(scores, barred, count, users, excluded, device(settings.device))
     if isinstance(scores, Vectors):
-        hubs = np.argsort(-base.z[n_users:], kind="stable")[: int(share * wanted.hubs)]
-        lists = with_hubs(
-            lists, scores, barred, np.setdiff1d(hubs, [] if closed is None else closed)
-        )
-    return Candidates.of(lists, barred.shape)
+        offers = extras_for(weighted_goals(settings), base, int(share * wanted.hubs))
+        lists = with_extras(lists, scores, barred, offers, excluded)
+    return Candidates.of(lists, barred.shape, base.communities, users)
 
 
 def reranker(settings: Settings, pool: Candidates, base: BaseGraph, cap: float | None) -> Reranker:
-    return Reranker(pool, base, GAINS[settings.rerank.name], settings.evaluation.n, cap)
+    n, keep = settings.evaluation.n, settings.rerank.keep
+    return Reranker(pool, base, weighted_goals(settings), n, n // 2 if keep is None else keep, cap)

@@ -21,19 +21,19 @@ def top_n(
     barred: Sparse,
     n: int,
     users: Ints | None = None,
-    closed: Ints | None = None,
+    excluded: Ints | None = None,
     device: str = "cpu",
 ) -> Lists:
-    """The n best items of each of `users` (default: all), without those in their row of `barred`.
+    """Return the n best items of each of `users` (default: all) outside their row of `barred`.
 
-    Nobody gets the `closed` items. A user with fewer than n items left gets a shorter list.
+    Nobody gets the `excluded` items. A user with fewer than n items left gets a shorter list.
     """
     if users is None:
         users = np.arange(len(vectors.users))
     # Ids often follow age or popularity, so ties go by a shuffle: a flat score must not look good.
     order = stream(0, "ties").permutation(len(vectors.items)).astype(np.int32)
-    if closed is not None:
-        order = order[~np.isin(order, closed)]
+    if excluded is not None:
+        order = order[~np.isin(order, excluded)]
     catalogue, n = vectors.items[order], min(n, len(order))
     items, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
     size = max(_PAIRS_AT_ONCE // max(len(order), 1), _LEAST_USERS_AT_ONCE)

@@ -7,76 +7,127 @@ import numpy as np
 import polars as pl
 
 from stepout.arrays import Floats
-from stepout.metrics.uncertainty import clearly_above, standard_error
+from stepout.metrics.uncertainty import standard_error
 from stepout.report.front import curves
 from stepout.settings.schema import ChoiceSettings
 
-_LEAST_GAIN = 1.01
+_LEAST_GAIN = 0.01
 _HIGHEST_DEGREE = 3
-_ROUNDING = 1 + 1e-6
+_ROUNDING = 1e-6
 
 
 class Choice(NamedTuple):
     point: str | None
     reason: str
+    """It is in plain words, and follows "because"."""
+
+
+class Loss(NamedTuple):
+    """One point has so much less NDCG than another."""
+
+    mean: float
+    error: float
 
 
 def choose(
     groups: pl.DataFrame,
     valid: Mapping[str, Floats],
+    crossing: Mapping[str, Floats],
     settings: ChoiceSettings,
-    by: str,
+    goals: Mapping[str, float],
     cap: float | None,
 ) -> Choice:
-    """`groups` has the means of each trained or re-ranked group, and `valid` its NDCG per user."""
+    """Choose the point that goes furthest towards the goals, and keeps enough of what matters.
+
+    `groups` has the means of each trained or re-ranked group, with `cost` and `cost_error` for the
+    re-ranked ones. `valid` has each group's NDCG per user, and `crossing` its share of crossing
+    entries per large community. `goals` has the positive weight of each metric to choose by.
+    """
     if settings.point is not None:
         return Choice(settings.point, "the settings name it")
     if not valid:
         return Choice(None, "there is no validation part to choose on")
     if len(groups) == 1:
         return Choice(groups["group"][0], "it is the only trained point")
-    allowed = groups.filter(pl.col("max_exposure") <= (cap or 1) * _ROUNDING)
+    allowed = groups.filter(pl.col("max_exposure") <= (cap or 1) * (1 + _ROUNDING))
     rows = {row["group"]: row for row in allowed.iter_rows(named=True)}
-    smooth: dict[str, Floats] = {}
-    starts = []
+    ndcg: dict[str, Floats] = {}
+    starts: dict[str, str] = {}
     for curve in curves(groups).values():
-        raw = np.array([valid[name] for name in curve["group"]])
-        # The accuracy of re-ranked lists falls about in step with the relevance that they give up.
-        along = curve["cost"].fill_null(0) if curve["rerank"].count() else curve[by]
-        smooth.update(zip(curve["group"], smoothed(along.to_numpy(), raw), strict=True))
-        starts += [name for name in curve["group"] if name in rows][:1]
+        # A plain point may start two curves, and must have one estimate in both.
+        ndcg.update(zip(curve["group"], _estimated_ndcg(curve, {**valid, **ndcg}), strict=True))
+        if names := [name for name in curve["group"] if name in rows]:
+            starts |= dict.fromkeys(names, names[0])
 
     def accuracy(name: str) -> float:
-        return float(smooth[name].mean())
+        return float(ndcg[name].mean())
 
-    # A plain model counts as the most accurate until another point clearly beats it.
-    best, top = max(starts, key=accuracy), max(rows, key=accuracy)
-    if clearly_above(smooth[top], smooth[best], errors=2):
+    def loss(name: str, against: str) -> Loss:
+        losses, doubt = ndcg[against] - ndcg[name], rows[name]["cost_error"] or 0
+        if np.isinf(doubt):
+            return Loss(losses.mean(), np.inf)
+        return Loss(losses.mean(), np.hypot(standard_error(losses), doubt * accuracy(name)))
+
+    # A plain model counts as the most accurate until another trained point clearly beats it.
+    best = max(dict.fromkeys(starts.values()), key=accuracy)
+    top = max((name for name in rows if not rows[name]["rerank"]), key=accuracy, default=best)
+    if (lead := loss(top, best)).mean < -2 * lead.error:
         best = top
+    tolerance = (1 - settings.keep_ndcg) * accuracy(best) if settings.keep_ndcg else np.inf
+    values = {name: np.array([row[goal] for goal in goals]) for name, row in rows.items()}
 
-    def qualifies(name: str) -> bool:
-        tolerance, loss = (1 - settings.keep_ndcg) * accuracy(best), smooth[best] - smooth[name]
-        # Where the error is larger than the tolerance, the data cannot tell.
-        return bool(
-            (settings.keep_ndcg == 0 or max(loss.mean(), standard_error(loss)) <= tolerance)
-            and rows[name]["coverage"] >= settings.keep_coverage * rows[best]["coverage"]
-            and rows[name][by] > _LEAST_GAIN * rows[best][by]
-        )
+    def gains(name: str) -> bool:
+        return any(values[name] - values[best] > _LEAST_GAIN * abs(values[best]))
 
-    terms = (
-        f"{settings.keep_ndcg:.0%} of the smoothed validation NDCG "
-        f"and {settings.keep_coverage:.0%} of the coverage"
-    )
-    if qualified := list(filter(qualifies, rows)):
-        chosen = max(qualified, key=lambda name: rows[name][by])
-        return Choice(chosen, f"it has the highest {by} of the points that keep {terms} of {best}")
+    def holds(figures: Mapping[str, Floats], name: str) -> bool:
+        """Tell whether no figure is below the best point's, or that of the start of its curve."""
+        floors = figures[best], figures[starts[name]]
+        return all(np.all(figures[name] >= floor - _ROUNDING * abs(floor)) for floor in floors)
+
+    aim, kept = "the goal" if len(goals) == 1 else "the goals", f"{100 * settings.keep_ndcg:g}%"
+    others = f"every option that does more for {aim}"
+    # Each test goes with what is to be said if no point passes it.
+    tests = {
+        f"no other option does noticeably more for {aim}": gains,
+        "every option that does more for one goal does less for another": (
+            lambda name: holds(values, name)
+        ),
+        f"{others} shows some large community fewer items from outside it": (
+            lambda name: "cross_community" not in goals or holds(crossing, name)
+        ),
+        f"{others} shows under {settings.keep_coverage:.0%} as many different items": (
+            lambda name: rows[name]["coverage"] >= settings.keep_coverage * rows[best]["coverage"]
+        ),
+        f"there is too little validation data to tell whether any option that does more for {aim} "
+        f"keeps {kept} of the accuracy": lambda name: loss(name, best).error <= tolerance,
+        f"no option that does more for {aim} is known to keep {kept} of the accuracy": (
+            lambda name: loss(name, best).mean <= tolerance
+        ),
+    }
+    left = list(rows)
+    for failure, passes in tests.items():
+        if not (left := list(filter(passes, left))):
+            return Choice(best, f"it is the most accurate, and {failure}")
+
+    gained = np.array([values[name] - values[best] for name in left]).clip(0)
+    progress = gained / gained.max(axis=0).clip(1e-12) @ np.array(list(goals.values()))
     return Choice(
-        best, f"it is the most accurate, and no point of higher {by} is known to keep {terms}"
+        left[progress.argmax()],
+        f"it does the most for {aim} of all the options that are estimated to keep {kept} of the "
+        "accuracy" + (", and it sets no goal back" if len(goals) > 1 else ""),
     )
+
+
+def _estimated_ndcg(curve: pl.DataFrame, valid: Mapping[str, Floats]) -> Floats:
+    """Return each user's NDCG along a curve (points × users), with less noise than as measured."""
+    if curve["rerank"].count():
+        return np.outer(1 - curve["cost"].fill_null(0).to_numpy(), valid[curve["group"][0]])
+    measured = np.array([valid[name] for name in curve["group"]])
+    return smoothed(curve["lambda1"].to_numpy(), measured)
 
 
 def smoothed(x: Floats, values: Floats) -> Floats:
-    """Each user's values along a curve (points × users), as a polynomial in x.
+    """Fit each user's values along a curve (points × users) by a polynomial in x.
 
     All users share one degree: 1, and more for as long as the next term clearly matters.
     """

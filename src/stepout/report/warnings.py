@@ -1,6 +1,6 @@
 """What a user must know before they trust a front."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
@@ -8,10 +8,12 @@ from stepout.arrays import Floats
 from stepout.metrics.uncertainty import clearly_above
 from stepout.report.front import curves
 
-_LEAST_ROOM = 1.03
+_LEAST_ROOM = 0.03
 
 
-def warnings(groups: pl.DataFrame, valid: Mapping[str, Floats], pursued: str) -> list[str]:
+def warnings(
+    groups: pl.DataFrame, valid: Mapping[str, Floats], goals: Collection[str]
+) -> list[str]:
     """`groups` has the means of each trained or re-ranked group, and `valid` its NDCG per user."""
     found = []
     if valid:
@@ -24,11 +26,22 @@ def warnings(groups: pl.DataFrame, valid: Mapping[str, Floats], pursued: str) ->
     for curve in curves(groups).values():
         if len(curve) < 3:
             continue
-        knob, metric = ("Re-ranking", pursued) if curve["rerank"].count() else ("α", "lambda1")
-        start, highest = curve[metric][0], curve[metric][1:].to_numpy().max()
-        if highest <= _LEAST_ROOM * start:
-            found.append(
-                f"{knob} has no room to move {metric.replace('lambda1', 'λ₁')} on this data: the "
+        knob, metrics = ("Re-ranking", goals) if curve["rerank"].count() else ("α", ["lambda1"])
+        ends = {name: (curve[name][0], curve[name][1:].to_numpy().max()) for name in metrics}
+        if all(highest - start <= _LEAST_ROOM * abs(start) for start, highest in ends.values()):
+            found += [
+                f"{knob} has no room to move {name.replace('lambda1', 'λ₁')} on this data: the "
                 f"plain lists give {start:.4g}, and no other point gives more than {highest:.4g}."
-            )
+                for name, (start, highest) in ends.items()
+            ]
     return found
+
+
+def over_budget(cost: Mapping[str, float] | None, keep_ndcg: float) -> list[str]:
+    """Warn if a tight cap, or naming the point as `--like` does, costs more than a choice may."""
+    if cost is None or cost["share"] <= 1 - keep_ndcg:
+        return []
+    return [
+        f"The chosen point is estimated to cost {cost['share']:.1%} of the plain lists' accuracy, "
+        f"which is more than the {1 - keep_ndcg:.1%} that choose.keep_ndcg allows."
+    ]

@@ -55,10 +55,10 @@ def load_reranked(folder: Folder, point: Point, part: str) -> Lists:
 
 
 def load_rerank_terms(folder: Folder, point: Point) -> dict[str, Any]:
-    """A re-ranked point's `strength`, `cost` and `cap`."""
+    """Load a re-ranked point's `strength`, `cost`, `cost_error` and `cap`."""
     with opened(folder.reranked(point.base.name)) as file, np.load(file) as arrays:
-        own = {name: arrays[f"{point.position} {name}"] for name in ("strength", "cost")}
-        return own | {"cap": arrays["cap"]}
+        names = ("strength", "cost", "cost_error")
+        return {name: arrays[f"{point.position} {name}"] for name in names} | {"cap": arrays["cap"]}
 
 
 def load_base_graph(folder: Folder) -> BaseGraph:

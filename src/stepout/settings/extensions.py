@@ -73,7 +73,10 @@ def defaults(group: str, name: str) -> dict[str, Any]:
         raise SettingsError(
             f"{group}={name} must be a {f'subclass of {base}' if base else 'function'}."
         )
-    values: dict[str, Any] = {"defaults": ["lambda1", "_self_"]} if group == "rerank" else {}
+    values: dict[str, Any] = {}
+    if group == "rerank":
+        goals = dict.fromkeys(built_in_goals(), 0.0) | {name.rpartition(".")[2]: 1.0}
+        values = {"defaults": ["balanced", "_self_"], "goals": goals}
     for parent in classes if group == "model" else ():
         file = (
             files("stepout.conf")
@@ -85,6 +88,12 @@ def defaults(group: str, name: str) -> dict[str, Any]:
             else vars(parent).get("defaults", {})
         )
     return values | {"name": name}
+
+
+def built_in_goals() -> list[str]:
+    """Return the names of the goals that conf/ gives a weight."""
+    balanced = yaml.safe_load((files("stepout.conf") / "rerank/balanced.yaml").read_bytes())
+    return list(balanced["goals"])
 
 
 def with_defaults(values: dict[str, Any]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from pydantic_core import to_jsonable_python
 
 from stepout.errors import SettingsError
 from stepout.paths import expanded
-from stepout.settings.extensions import IMPORT_PATH, is_import_path
+from stepout.settings.extensions import IMPORT_PATH, built_in_goals, is_import_path
 
 Count = Annotated[int, Field(ge=1)]
 Length = Annotated[int, Field(ge=1, le=1000)]
@@ -249,13 +249,30 @@ AnyModel = Annotated[
 
 
 class RerankSettings(Section):
-    name: Literal["lambda1", "reach", "bridge", "none"]
+    name: Literal["balanced", "lambda1", "reach", "bridge", "none"] | ImportPath
     model: AnyModel
+    # The settings in the first run folders lack these two.
+    goals: dict[str, NotNegative] = {"lambda1": 1.0}
+    keep: Natural | None = None
     points: Annotated[int, Field(ge=1, le=50)]
     candidates: Count
     hubs: Natural
     max_cost: Annotated[float, Field(gt=0, lt=1)]
     cap: Annotated[float, Field(gt=0, le=1)] | None
+
+    @model_validator(mode="after")
+    def _has_goals(self) -> Self:
+        own = [self.name.rpartition(".")[2]] * is_import_path(self.name)
+        if unknown := self.goals.keys() - {*built_in_goals(), *own}:
+            raise ValueError(f"There is no goal {min(unknown)}")
+        if not self.weights:
+            raise ValueError("Give one of rerank.goals a weight above 0, or set rerank=none")
+        return self
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Return the weight of each goal that is pursued, by the name of its metric."""
+        return {name: weight for name, weight in self.goals.items() if weight > 0}
 
 
 class ObjectiveSettings(Section):
@@ -352,6 +369,12 @@ class Settings(Section):
             raise ValueError("rerank.cap needs a re-ranker, and rerank=none has none")
         return self
 
+    @model_validator(mode="after")
+    def _keeps_no_more_than_a_list(self) -> Self:
+        if (self.rerank.keep or 0) > self.evaluation.n:
+            raise ValueError(f"rerank.keep can be at most evaluation.n={self.evaluation.n}")
+        return self
+
     @property
     def trains(self) -> bool:
         """Whether the run trains models, and does not re-rank another system's candidates."""
@@ -359,10 +382,14 @@ class Settings(Section):
 
     @property
     def pursued(self) -> str:
-        """The metric by which a point is chosen."""
-        if self.choose.by != "auto":
-            return self.choose.by
-        return {"reach": "reach", "bridge": "cross_community"}.get(self.rerank.name, "lambda1")
+        """Return the metric against which accuracy is drawn."""
+        only, *others = self.choice_weights
+        return only if not others and only in ("reach", "cross_community") else "lambda1"
+
+    @property
+    def choice_weights(self) -> dict[str, float]:
+        """Return the weight of each metric by which a point is chosen."""
+        return self.rerank.weights if self.choose.by == "auto" else {self.choose.by: 1.0}
 
     def paths(self) -> dict[str, Path]:
         """The files and folders that the user gave, by setting."""

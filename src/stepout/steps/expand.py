@@ -12,6 +12,8 @@ from stepout.metrics.evaluation import Evaluation
 from stepout.metrics.flow import community_flow
 from stepout.metrics.registry import per_user, scorecard
 from stepout.models.vectors import Vectors
+from stepout.ranking.crossing import crossing_by_community
+from stepout.ranking.setup import with_goal_metrics
 from stepout.runs.catalogue import Catalogue
 from stepout.runs.folder import Folder
 from stepout.runs.known import known_graph, load_barred, load_known
@@ -59,17 +61,25 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
     if on_valid:
         details["valid_ndcg"] = on_valid.ndcg
     save_table(folder.lists(point.name), Catalogue(folder).table(lists))
-    save_arrays(folder.details(point.name), **details)
-    write_json(folder.metrics(point.name), scorecard(measured))
+    write_json(folder.metrics(point.name), _metrics(measured, settings))
     # The choice reads these alone, so no row of the test part can move it.
     without_test = Evaluation(known_graph(base, known), known.pairs(shown), valid=on_valid)
-    write_json(folder.known_metrics(point.name), scorecard(without_test))
+    write_json(folder.known_metrics(point.name), _metrics(without_test, settings))
+    details["crossing"] = crossing_by_community(without_test.base, without_test.shown)
+    save_arrays(folder.details(point.name), **details)
+
+
+def _metrics(lists: Evaluation, settings: Settings) -> dict[str, float | None]:
+    return with_goal_metrics(scorecard(lists), settings, lists.base, lists.shown)
 
 
 STEP = Step(
     run,
-    settings=("evaluation", "split.seed", "seed", "device"),
-    reads=lambda f: [*f.base_graph, *f.barred_in_evaluation, *f.ids, f.test, f.known],
+    settings=("evaluation", "rerank.name", "split.seed", "seed", "device"),
+    reads=lambda f: [
+        *(*f.base_graph, *f.barred_in_evaluation, *f.ids),
+        *(f.test, f.known, f.code("rerank")),
+    ],
     per_point=PerPoint(
         all_points,
         scores_file,

@@ -12,10 +12,12 @@ from stepout.metrics.registry import METRICS
 from stepout.report import front
 from stepout.report.choice import Choice, choose
 from stepout.report.closing import title
+from stepout.report.goals import crossing_facts, estimated_cost
 from stepout.report.intervals import intervals
-from stepout.report.warnings import warnings
+from stepout.report.warnings import over_budget, warnings
 from stepout.runs.folder import Folder
-from stepout.runs.store import load_arrays
+from stepout.runs.known import known_graph, load_known
+from stepout.runs.store import load_arrays, load_base_graph
 from stepout.settings.points import POINT_SETTINGS, Point, all_points, named
 from stepout.settings.schema import Settings
 from stepout.steps import Step
@@ -35,9 +37,13 @@ def run(settings: Settings, folder: Folder) -> None:
 
     caps = {point.seed: float(found["cap"]) for point, found in details.items() if point.rerank}
     cap = float(np.mean(list(caps.values()))) if caps else settings.rerank.cap
-    valid = _by_group(details, "valid_ndcg")
+    valid, crossing = _by_group(details, "valid_ndcg"), _by_group(details, "crossing")
     wanted = settings.choose.model_copy(update={"point": settings.choose.point or settings.only})
-    choice = choose(_figures_for_choice(folder, details), valid, wanted, settings.pursued, cap)
+    figures = _figures_for_choice(folder, details)
+    choice = choose(figures, valid, crossing, wanted, settings.choice_weights, cap)
+    against, cost = _against(choice, points, details), estimated_cost(figures, choice.point)
+    base = known_graph(load_base_graph(folder), load_known(folder))
+    goals = settings.choice_weights if settings.rerank.name == "none" else settings.rerank.weights
     rows = rows.with_columns(chosen=pl.col("point").eq_missing(choice.point))
 
     facts = read_json(folder.clean_facts)
@@ -48,11 +54,18 @@ def run(settings: Settings, folder: Folder) -> None:
         "split": read_json(folder.split_facts),
         "lambda1_base": round(float(load_arrays(folder.eigenvector)["lambda1"]), 8),
         "pursued": settings.pursued,
+        "goals": goals,
         "cap": cap,
         "chosen": choice.point,
         "reason": choice.reason,
-        "against": _against(choice, points, details),
-        "warnings": facts["warnings"] + warnings(_groups(rows), valid, settings.pursued),
+        "against": against,
+        "estimated_cost": cost,
+        **crossing_facts(base, crossing, against["point"] if against else None, choice.point),
+        "warnings": [
+            *facts["warnings"],
+            *warnings(_groups(rows), valid, goals),
+            *over_budget(cost, settings.choose.keep_ndcg),
+        ],
     }
     chosen = named(points, choice.point) if choice.point else None
     write_json(folder.choice, _to_refit(chosen, folder))
@@ -72,9 +85,9 @@ def _figures_for_choice(folder: Folder, details: dict[Point, dict[str, Floats]])
     """Return each group's metrics among the known users and items, and its re-ranking `cost`."""
     known = {point: read_json(folder.known_metrics(point.name)) for point in details}
     groups = _groups(front.table(known))
-    costs = {group: float(cost) for group, cost in _by_group(details, "cost").items()}
     return groups.with_columns(
-        cost=pl.Series([costs.get(name) for name in groups["group"]], dtype=pl.Float64)
+        pl.Series(column, map(_by_group(details, column).get, groups["group"]), pl.Float64)
+        for column in ("cost", "cost_error")
     )
 
 
@@ -153,6 +166,9 @@ def _to_serve(
 STEP = Step(
     run,
     settings=(*POINT_SETTINGS, "evaluation"),
-    reads=lambda f: [f.clean_facts, f.split_facts, f.eigenvector, f.all_trainings, f.all_metrics],
+    reads=lambda f: [
+        *(f.clean_facts, f.split_facts, *f.base_graph, f.known),
+        *(f.all_trainings, f.all_metrics),
+    ],
     writes=lambda f: [f.front, f.summary, f.figure, f.choice, f.serving],
 )

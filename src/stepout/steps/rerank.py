@@ -10,8 +10,10 @@ from stepout.data.known import Known
 from stepout.errors import InputError, SettingsError
 from stepout.machine import use_threads
 from stepout.metrics.accuracy import users_with_items
+from stepout.metrics.cost import CostEstimator
 from stepout.models.vectors import Vectors
-from stepout.ranking.cap import deal_out
+from stepout.ranking.cap import share_out
+from stepout.ranking.curve import curve
 from stepout.ranking.lists import Lists
 from stepout.ranking.scores import Scores
 from stepout.ranking.setup import candidates, reranker
@@ -31,43 +33,53 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
     in_training, barred = load_barred(folder)
     valid = known.pairs(load_matrix(folder.valid))
     pool = candidates(settings, scores, base, known.pairs(barred))
-    curve = reranker(settings, pool, base, settings.rerank.cap)
-    if curve.candidates.pairs.nnz == 0:
+    if pool.pairs.nnz == 0:
         raise InputError("Every candidate is an item that its user already has.")
-    if (missing := (curve.plain >= 0).sum() - len(curve.start.lists.items)) > 0:
+    wanted, n = settings.rerank, settings.evaluation.n
+    ranker = reranker(settings, pool, base, wanted.cap)
+    if (missing := (ranker.plain >= 0).sum() - (ranker.start.picks >= 0).sum()) > 0:
         raise SettingsError(
-            f"rerank.cap={settings.rerank.cap} is too tight for the candidates: {missing:,} places "
+            f"rerank.cap={wanted.cap} is too tight for the candidates: {missing:,} places "
             "in the lists would stay empty. Raise it, or rerank.candidates."
         )
-    judged = candidates(settings, scores, base, known.pairs(in_training), users_with_items(valid))
+    valid_pool = candidates(
+        settings, scores, base, known.pairs(in_training), users_with_items(valid)
+    )
+    estimate, budget = CostEstimator(ranker, valid_pool, valid), 1 - settings.choose.keep_ndcg
+    points = curve(ranker, estimate, wanted.points, budget, wanted.max_cost)
 
-    points = curve.front(settings.rerank.points, settings.rerank.max_cost)
-    cap = curve.most / valid.shape[0]
+    cap = ranker.max_users / valid.shape[0]
     arrays: dict[str, object] = {}
-    for step, found in enumerate(points, 1):
-        arrays |= {f"{step} strength": found.strength, f"{step} cost": found.cost}
-        shown = among_all(found.lists, known)
-        shown = _with_test_only_users(shown, for_all, known, barred, cap, settings.evaluation.n)
-        for part, lists in (("lists", shown), ("valid", among_all(found.rule(judged), known))):
-            arrays |= {f"{step} {part} {name}": array for name, array in asdict(lists).items()}
+    for position, ((strength, picks, rule), cost) in enumerate(points, 1):
+        own: dict[str, object] = {
+            "strength": strength,
+            "cost": cost.share,
+            "cost_error": cost.error,
+        }
+        shown = among_all(pool.lists(picks), known)
+        shown = _with_test_only_users(shown, for_all, known, barred, cap, n)
+        on_valid = among_all(valid_pool.lists(rule.picks(valid_pool, n, ranker.keep)), known)
+        for part, lists in (("lists", shown), ("valid", on_valid)):
+            own |= {f"{part} {name}": array for name, array in asdict(lists).items()}
+        arrays |= {f"{position} {name}": value for name, value in own.items()}
     save_arrays(folder.reranked(point.name), cap=cap, **arrays)
 
 
 def _with_test_only_users(
     lists: Lists, scores: Scores, known: Known, barred: Sparse, cap: float, n: int
 ) -> Lists:
-    """They get the popular items, as far as the others' lists leave room under the cap."""
+    """Give them the popular items, as far as the others' lists leave room under the cap."""
     users = np.flatnonzero(~known.users)
     if len(users) == 0 or not isinstance(scores, Vectors):
         return lists
-    most = math.floor(cap * len(known.users) + 1e-9)
-    room = (most - np.bincount(lists.items, minlength=len(known.items))) * known.items
-    return lists.joined(deal_out(scores.items @ scores.users[users[0]], room, barred, users, n))
+    max_users = math.floor(cap * len(known.users) + 1e-9)
+    room = (max_users - np.bincount(lists.items, minlength=len(known.items))) * known.items
+    return lists.joined(share_out(scores.items @ scores.users[users[0]], room, barred, users, n))
 
 
 STEP = Step(
     run,
-    settings=("rerank", "evaluation.n", "device"),
+    settings=("rerank", "choose.keep_ndcg", "evaluation.n", "device"),
     reads=lambda f: [*f.base_graph, *f.barred_in_evaluation, f.known, f.code("rerank")],
     per_point=PerPoint(points_to_rerank, scores_file, writes=lambda f, point: [f.reranked(point)]),
 )

@@ -5,7 +5,7 @@ from stepout.data.network import indicator, union
 from stepout.graph.analysis import base_graph
 from stepout.machine import device, use_threads
 from stepout.ranking.scores import ranked
-from stepout.ranking.setup import candidates, reranker
+from stepout.ranking.setup import candidates, reranker, weighted_goals
 from stepout.report.spreadsheet import write_csv
 from stepout.runs.catalogue import Catalogue, closed_items, scan
 from stepout.runs.folder import Folder
@@ -32,9 +32,11 @@ def run(settings: Settings, folder: Folder) -> None:
     if serving["cap"] is None:
         lists = ranked(scores, barred, settings.evaluation.n, None, closed, device(settings.device))
     else:
-        base = base_graph(load_matrix(folder.links), owned, settings.rerank.name == "bridge")
-        pool = candidates(settings, scores, base, barred, closed=closed)
-        lists = reranker(settings, pool, base, serving["cap"]).at(serving["strength"]).lists
+        with_communities = any(goal.needs_communities for goal in weighted_goals(settings))
+        base = base_graph(load_matrix(folder.links), owned, with_communities)
+        pool = candidates(settings, scores, base, barred, excluded=closed)
+        ranker = reranker(settings, pool, base, serving["cap"])
+        lists = pool.lists(ranker.rerank(serving["strength"]).picks)
     table = Catalogue(folder).table(lists, with_names=True)
     save_table(folder.recommendations, table)
     with replacing(folder.recommendations_csv) as scratch:

@@ -1,0 +1,56 @@
+"""What a re-ranker has learned, with which it ranks any user's candidates without the others."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from stepout.arrays import Floats, Ints
+from stepout.data.network import row_sizes
+from stepout.ranking.candidates import Candidates
+from stepout.ranking.cap import best_at_prices
+from stepout.ranking.goals import Goal
+
+# This is more than any other candidate is worth, and finite, so that it can be priced.
+_ANCHORED = 1e6
+
+
+@dataclass(frozen=True)
+class Rule:
+    weights: Mapping[Goal, float]
+    """A unit of each goal's gain is worth so much relevance."""
+    terms: Mapping[Goal, Floats]
+    """Each goal has a row of numbers for each user, and then each item."""
+    bonuses: Floats
+    """Each user's community adds so much to a candidate that crosses."""
+    anchors: Ints
+    """Each item stays in this user's list whatever else they could get, or has -1."""
+    prices: Floats
+    """These hold each item to the cap in the free places."""
+    keep_prices: Floats
+    """These do so in the kept places, and are 0 unless the kept items alone would break the cap."""
+
+    def picks(self, candidates: Candidates, n: int, keep: int) -> Ints:
+        """Return each user's best `keep` candidates, and the rest of n by utility, as positions."""
+        pairs = candidates.pairs
+        kept = best_at_prices(pairs, candidates.relevance, self.keep_prices, keep).positions
+        worth = utility(candidates, self.weights, self.terms, kept, self.anchors)
+        worth += candidates.crossing * candidates.of_users(self.bonuses)
+        return np.hstack([kept, best_at_prices(pairs, worth, self.prices, n - keep).positions])
+
+
+def utility(
+    candidates: Candidates,
+    weights: Mapping[Goal, float],
+    terms: Mapping[Goal, Floats],
+    kept: Ints,
+    anchors: Ints,
+) -> Floats:
+    """Return relevance + Σ weight·gain for each candidate, and -∞ for the kept ones."""
+    total = candidates.relevance.copy()
+    for goal, weight in weights.items():
+        total += weight * goal.gain(terms[goal], candidates)
+    owners = candidates.users.astype(np.int32).repeat(row_sizes(candidates.pairs))
+    total[anchors.take(candidates.pairs.indices) == owners] = _ANCHORED
+    total[kept[kept >= 0]] = -np.inf
+    return total

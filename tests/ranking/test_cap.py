@@ -1,0 +1,42 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from samples import sparse
+from stepout.data.network import pattern
+from stepout.ranking.cap import best_under_cap, share_out
+
+
+@given(
+    st.integers(1, 25), st.integers(1, 12), st.integers(1, 4), st.integers(1, 25), st.integers(0, 9)
+)
+def test_the_cap_always_holds_and_no_free_item_is_withheld(users, items, n, most, seed):
+    rng = np.random.default_rng(seed)
+    allowed, capacity = rng.random((users, items)) < 0.8, rng.integers(most + 1, size=items)
+    pairs = sparse(allowed)
+    pairs = pattern(pairs.indptr, pairs.indices, pairs.shape)
+    utility = (rng.integers(3, size=pairs.nnz) + 5 * (pairs.indices < 2)).astype(np.float32)
+    picks, _ = best_under_cap(pairs, utility, n, capacity)
+    counts = np.bincount(pairs.indices[picks[picks >= 0]], minlength=items)
+    assert (counts <= capacity).all()
+    for user, own in enumerate(picks):
+        taken, candidates = own[own >= 0], range(pairs.indptr[user], pairs.indptr[user + 1])
+        assert len(set(taken)) == len(taken)
+        assert set(taken) <= set(candidates)
+        if len(taken) < n:
+            withheld = pairs.indices[sorted(set(candidates) - set(taken))]
+            assert (counts[withheld] == capacity[withheld]).all()
+
+
+@given(st.integers(1, 12), st.integers(1, 12), st.integers(1, 4), st.integers(0, 99))
+def test_items_are_shared_out_best_first_for_as_long_as_they_have_room(users, items, n, seed):
+    rng = np.random.default_rng(seed)
+    barred, room = rng.random((users, items)) < 0.2, rng.integers(users + 1, size=items)
+    lists = share_out(rng.random(items), room, sparse(barred), np.arange(users), n)
+    shown = lists.matrix(barred.shape).toarray() > 0
+    assert shown.sum() == len(lists.items)
+    assert (shown.sum(axis=0) <= room).all()
+    assert not (shown & barred).any()
+    assert (np.diff(lists.scores)[lists.ranks[1:] > 1] <= 0).all()
+    still_free = ~shown & ~barred & (shown.sum(axis=0) < room)
+    assert ((shown.sum(axis=1) == n) | ~still_free.any(axis=1)).all()
