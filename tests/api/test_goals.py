@@ -8,24 +8,11 @@ import polars as pl
 import pytest
 
 import stepout
-from samples import pairs
+from samples import ROOT, pairs
 from stepout.errors import SettingsError
 from stepout.ranking.goals import GOALS, Goal
 
-OWN_GOAL = """
-import numpy as np
-
-from stepout.ranking.goals import Goal
-
-
-class Niche(Goal):
-    def value(self, uptake):
-        return self.terms(uptake)[uptake.shown.shape[0] + uptake.shown.indices].mean()
-
-    def terms(self, uptake):
-        users = uptake.base.train.sum(axis=0)
-        return np.r_[np.ones(uptake.shown.shape[0]), 1 / (1 + users)][:, None]
-"""
+OWN_GOAL = (ROOT / "docs/extending.md").read_text("utf-8").split("```python")[-1].split("```")[0]
 
 
 def tables(n_users=1200, n_items=400):
