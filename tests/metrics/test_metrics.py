@@ -60,7 +60,8 @@ def test_spread_and_crossing_of_a_known_graph():
     without_lists = Evaluation(base, sparse(np.zeros((3, 3))))
     assert (without_lists.lambda1, without_lists.reach()) == (1, 0)
     everything = sparse(np.ones((3, 3)))
-    assert scorecard(Evaluation(base, everything) == pytest.approx({"lambda1": 3, "reach": 2 / 3}))
+    found = scorecard(Evaluation(base, everything))
+    assert (found["lambda1"], found["reach"]) == pytest.approx((3, 2 / 3))
     assert base.crossing_share(everything) == pytest.approx(2 / 9)
 
 
