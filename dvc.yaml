@@ -492,6 +492,7 @@ stages:
     - src/stepout/report/choice.py
     - src/stepout/report/closing.py
     - src/stepout/report/figure.py
+    - src/stepout/report/finding.py
     - src/stepout/report/front.py
     - src/stepout/report/goals.py
     - src/stepout/report/intervals.py
@@ -564,6 +565,7 @@ stages:
     - src/stepout/atomic.py
     - src/stepout/data/__init__.py
     - src/stepout/data/network.py
+    - src/stepout/data/vocabulary.py
     - src/stepout/digests.py
     - src/stepout/errors.py
     - src/stepout/graph/__init__.py
@@ -580,10 +582,14 @@ stages:
     - src/stepout/ranking/lists.py
     - src/stepout/report/__init__.py
     - src/stepout/report/closing.py
+    - src/stepout/report/finding.py
     - src/stepout/report/front.py
+    - src/stepout/report/glossary.py
     - src/stepout/report/page.py
     - src/stepout/report/template
+    - src/stepout/report/turnover.py
     - src/stepout/runs/__init__.py
+    - src/stepout/runs/catalogue.py
     - src/stepout/runs/folder.py
     - src/stepout/runs/store.py
     - src/stepout/settings
@@ -597,6 +603,7 @@ stages:
     - runs/${dataset.name}/graph/eigenvector.npz
     - runs/${dataset.name}/graph/communities.npz
     - runs/${dataset.name}/metrics
+    - runs/${dataset.name}/lists
     params:
     - alpha
     - sweep

@@ -61,6 +61,7 @@ stages:
       - src/stepout/report/choice.py
       - src/stepout/report/closing.py
       - src/stepout/report/figure.py
+      - src/stepout/report/finding.py
       - src/stepout/report/front.py
       - src/stepout/report/goals.py
       - src/stepout/report/intervals.py

@@ -42,7 +42,8 @@ def test_run_says_what_it_read_and_chose_and_recommend_prints_csv(capsys):
     out, err = capsys.readouterr()
     assert "user = 'user_id', item = 'item_id'" in err
     assert "Chosen: " in out
-    assert "recommendations.csv" in out
+    assert "Ship recommendations.csv. " in out
+    assert "cross_community" in out
     main(["recommend", "run", "--user", "-x_1", "--user", "u2", "-n", "2"])
     lists = pl.read_csv(io.StringIO(capsys.readouterr().out))
     assert lists.select("user", "rank").rows() == [("-x_1", 1), ("-x_1", 2), ("u2", 1), ("u2", 2)]

@@ -139,6 +139,6 @@ def test_only_new_items_count_as_a_change():
     after = pl.DataFrame({"user": [*"aabbcc"], "item": [*"yxxzvw"]})
     assert turnover_sentence(new_items(before, after)) == (
         "The list changes for 2 of 3 users (67%). "
-        "Those users get 1.5 new items on average, and at most 2."
+        "Those users get 1.5 new items on average, and 99% of them at most 2."
     )
     assert turnover_sentence(new_items(before, before)) == "All 3 users keep the same items."

@@ -5,13 +5,16 @@ from typing import Any
 import polars as pl
 
 from stepout.metrics.registry import METRICS, metric_named
+from stepout.report.finding import finding, goals
 from stepout.report.front import means, with_groups
 
 _COLUMNS = {name: metric.format for name, metric in METRICS.items() if metric.in_terminal}
 
 
 def closing(front: pl.DataFrame, summary: dict[str, Any]) -> str:
-    shown = _COLUMNS | {summary["pursued"]: metric_named(summary["pursued"]).format}
+    """Return the table of the points, the choice, the warnings and the report's own finding."""
+    chosen = summary["chosen"]
+    shown = _COLUMNS | {goal: metric_named(goal).format for goal in goals(summary)}
     shown = {name: form for name, form in shown.items() if front[name].count()}
     rows = [["point", *shown, ""]]
     for row in means(with_groups(front)).iter_rows(named=True):
@@ -23,14 +26,17 @@ def closing(front: pl.DataFrame, summary: dict[str, Any]) -> str:
         "",
         *aligned(rows),
         "",
-        f"Chosen: {summary['chosen'] or 'no point'}, because {summary['reason']}.",
+        *([f"Chosen: {chosen}, because {summary['reason']}."] if chosen else ()),
         *(_changes(summary["changes"]) if "changes" in summary else ()),
         *(f"Warning: {warning}" for warning in summary["warnings"]),
+        "",
+        " ".join(finding(front, summary)),
     ]
     return "\n".join(lines)
 
 
 def _changes(changes: dict[str, Any]) -> list[str]:
+    """Return the lines that compare this run with the one that it is like."""
     rows = [["", "last run", "now", ""]]
     for name, form in _COLUMNS.items():
         before, now = changes["metrics"][name]
@@ -49,13 +55,14 @@ def _changes(changes: dict[str, Any]) -> list[str]:
 
 
 def title(summary: dict[str, Any]) -> str:
+    """Return the title that the terminal, the figure and the page share."""
     return f"The front of {summary['dataset']}" + (
         " (synthetic data)" if summary["synthetic"] else ""
     )
 
 
 def aligned(rows: list[list[str]]) -> list[str]:
-    """The first and last columns hold words, and the others numbers."""
+    """Return a table's lines. The first and last columns hold words, and the others numbers."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join([first.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), last]).rstrip()

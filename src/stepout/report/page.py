@@ -5,126 +5,141 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from stepout.arrays import Floats
+from stepout.metrics.flow import LETTERS
+from stepout.metrics.registry import METRICS, Metric, metric_named
+from stepout.report import glossary
 from stepout.report.closing import title
+from stepout.report.finding import Row, certainty, figure, finding, goals, is_plain, percent
 from stepout.report.front import accuracy_name, curves, means, with_groups
 
-# Each metric's label, whether it is a share, and its meaning.
-_METRICS = {
-    "ndcg": ("Accuracy (NDCG)", False, "how high in their lists users find what they later chose"),
-    "hr": ("Hit rate (HR)", True, "how much of what users later chose is in their lists"),
-    "valid_ndcg": ("Validation NDCG", False, "accuracy on the part that the choice was made on"),
-    "lambda1": ("Spread (λ₁)", False, "how easily news travels on the network; higher is easier"),
-    "reach": ("Reach", True, "the share of users who end up holding a piece of news"),
-    "cross_community": ("Crossing", True, "the share of recommendations from another community"),
-    "coverage": ("Coverage", True, "the share of the catalogue that anyone is shown"),
-    "max_exposure": ("Top exposure", True, "the share of users shown the most-shown item"),
-    "gini": ("Inequality (Gini)", False, "how unequally often the items are shown"),
-}
-_GOALS = {
-    "lambda1": "how easily news spreads (λ₁)",
-    "reach": "the share of users whom news reaches",
-    "cross_community": "the share of recommendations that cross communities",
-}
+_ONLY_IN_CSV = ("hr_sampled", "ndcg_sampled")
+_LOWER_IS_BETTER = ("max_exposure", "gini")
+# These have a card whether they are pursued or not, for one goal can be bought with another.
+_GOALS = ("cross_community", "reach", "lambda1", "coverage")
+_ALONG_THE_FRONT = ("cross_community", "reach", "coverage", "max_exposure")
 
 
 def page(
     front: pl.DataFrame,
     summary: dict[str, Any],
     settings: dict[str, Any],
-    flow_now: Floats,
+    history_flow: Floats,
     flows: Mapping[str, Floats],
+    turnover: str | None,
 ) -> str:
-    """`flow_now` is that of the interactions, and `flows` are those of each point's lists."""
-    grouped = with_groups(front)
-    groups = means(grouped)
-    rows = {row["group"]: row for row in groups.iter_rows(named=True)}
-    lines = {name: curve["group"].to_list() for name, curve in curves(groups).items()}
-    metrics = {
-        name: dict(zip(("label", "share", "meaning"), entry, strict=True))
-        for name, entry in _METRICS.items()
-        if front[name].count()
-    }
-    for name, seeds in grouped.group_by("group"):
-        rows[name[0]]["ranges"] = {m: [seeds[m].min(), seeds[m].max()] for m in metrics}
+    """Return the page as HTML.
 
-    before, after = _compared(summary, list(lines.values())[-1])
-    accuracy = accuracy_name(front)
+    `history_flow` is the flow of the training part, and `flows` has that of each point's lists.
+    `turnover` says how far the chosen lists differ from the plain ones.
+    """
+    pursued = goals(summary)
+    metrics = {
+        name: metric_named(name)
+        for name in (*METRICS, *pursued)
+        if name not in _ONLY_IN_CSV and front[name].count()
+    }
+    rows = _rows(front, list(metrics))
+    chosen = rows[summary["chosen"]] if summary["chosen"] else None
+    plain = rows[summary["against"]["point"]] if chosen else next(iter(rows.values()))
+    traded = chosen is not None and chosen is not plain and is_plain(plain)
+    shown = {"Plain lists": plain} if is_plain(plain) else {}
+    if chosen is not None and not is_plain(chosen):
+        shown["Chosen lists"] = chosen
+    cards = [*_GOALS, *pursued, "cross_hr", accuracy_name(front), "max_exposure"]
+    chart = _chart(front, summary, rows, metrics)
+    strongest = max(row["position"] or 0 for row in rows.values())
+    return _template().render(
+        title=title(summary),
+        finding=finding(front, summary),
+        certainty=certainty(summary) if traded else [],
+        meaning=chosen and glossary.point_meaning(chosen, strongest),
+        summary=summary,
+        settings=settings,
+        metrics=metrics,
+        goals=[metrics[name].label for name in pursued],
+        cards=[name for name in dict.fromkeys(cards) if name in metrics],
+        rows=rows,
+        plain=plain,
+        chosen=chosen,
+        traded=traded,
+        turnover=turnover,
+        another=_neighbour(rows, summary["chosen"]),
+        models={model: glossary.model_meaning(model) for model in front["model"]},
+        drop_reasons=glossary.DROP_REASONS,
+        seeds=front["seed"].drop_nulls().n_unique(),
+        letters=LETTERS,
+        flows={"Users' own history": _shares(history_flow)}
+        | {f"{name} ({row['group']})": _shares(flows[row["group"]]) for name, row in shown.items()},
+        along=[name for name in _ALONG_THE_FRONT if name != chart["x"]][-3:],
+        chart=chart,
+    )
+
+
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("stepout.report", "template"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters["figure"] = _figure
-    return environment.get_template("report.html").render(
-        title=title(summary),
-        finding=_finding(summary, rows, accuracy),
-        summary=summary,
-        settings=settings,
-        metrics=metrics,
-        rows=rows,
-        before=rows[before],
-        after=rows[after],
-        seeds=front["seed"].drop_nulls().n_unique(),
-        flows={
-            "What users have now": _shares(flow_now),
-            f"Before: {before}": _shares(flows[before]),
-            f"After: {after}": _shares(flows[after]),
-        },
-        chart={
-            "rows": rows,
-            "curves": lines,
-            "metrics": metrics,
-            "x": summary["pursued"],
-            "y": accuracy if accuracy in metrics else "coverage",
-            "base": summary["lambda1_base"],
-            "cap": summary["cap"],
-        },
-    )
+    environment.filters |= {"figure": figure, "percent": percent}
+    return environment.get_template("report.html")
 
 
-def _compared(summary: dict[str, Any], last_curve: list[str]) -> tuple[str, str]:
-    """The chosen point and its plain one. Where those are the same, the ends of the last curve."""
-    if summary["chosen"] and summary["chosen"] != summary["against"]["point"]:
-        return summary["against"]["point"], summary["chosen"]
-    return last_curve[0], last_curve[-1]
+def _rows(front: pl.DataFrame, metrics: list[str]) -> dict[str, Row]:
+    """Return each point's means, with its dot's `label` and each metric's range over the seeds."""
+    grouped, rows = with_groups(front), {}
+    for row in means(grouped).iter_rows(named=True):
+        seeds = grouped.filter(group=row["group"])
+        rows[row["group"]] = row | {
+            "ranges": {name: [seeds[name].min(), seeds[name].max()] for name in metrics},
+            "label": glossary.dot_label(row),
+            "plain": is_plain(row),
+        }
+    return rows
 
 
-def _finding(summary: dict[str, Any], rows: dict[str, Any], accuracy: str) -> str:
-    chosen, against, pursued = summary["chosen"], summary["against"], summary["pursued"]
-    if chosen is None:
-        return f"No point is chosen, because {summary['reason']}: pick one from the front below."
-    if chosen == against["point"]:
-        return (
-            f"Serve {chosen} as it is, which gains and costs nothing, because {summary['reason']}."
-        )
-    old, new = rows[against["point"]], rows[chosen]
-    start, end = (_figure(row[pursued], pursued != "lambda1") for row in (old, new))
-    gain = (
-        f"{'raises' if new[pursued] >= old[pursued] else 'lowers'} {_GOALS[pursued]} from "
-        f"{start} to {end}"
-    )
-    if old[pursued]:
-        gain += f" ({new[pursued] / old[pursued] - 1:+.0%})"
-    if not old[accuracy]:
-        return f"Serve {chosen}: it {gain}, at a cost in accuracy that was not measured."
-    change = new[accuracy] / old[accuracy] - 1
-    cost = (
-        f"costs {-change:.1%} of the accuracy" if change < 0 else f"gains {change:.1%} in accuracy"
-    )
-    if against.get("ndcg_change_low") is not None:
-        low, high = against["ndcg_change_low"], against["ndcg_change_high"]
-        cost += f" (95% interval of the change: {low:+.1%} to {high:+.1%})"
-    return f"Serve {chosen}: it {gain}, and {cost}."
+def _neighbour(rows: dict[str, Row], chosen: str | None) -> str | None:
+    """Return the point next to the chosen one, as an example of another that can be served."""
+    others = [name for name, row in rows.items() if row["objective"] and name != chosen]
+    later = list(rows)[list(rows).index(chosen) :] if chosen else others[1:]
+    return next((name for name in (*later, *reversed(others)) if name in others), None)
 
 
-def _figure(value: float | None, share: bool = False) -> str:
-    if value is None:
-        return ""
-    return f"{value:.1%}" if share else f"{value:.1f}" if value >= 10 else f"{value:.4f}"
+def _chart(
+    front: pl.DataFrame, summary: dict[str, Any], rows: dict[str, Row], metrics: dict[str, Metric]
+) -> dict[str, Any]:
+    """Return all that report.js draws from."""
+    accuracy = accuracy_name(front)
+    # These draw a dashed line across a chart of their metric.
+    levels = {
+        "lambda1": (summary["lambda1_base"], "without lists"),
+        "cross_community": (summary["history_crossing"], "own history"),
+        "max_exposure": (summary["cap"] if summary["cap"] != 1 else None, "cap"),
+    }
+    return {
+        "rows": rows,
+        "curves": [
+            {"title": name, "points": curve["group"].to_list()}
+            for name, curve in curves(means(with_groups(front))).items()
+        ],
+        "metrics": [
+            {
+                "name": name,
+                "label": metric.label,
+                "meaning": metric.meaning,
+                "share": metric.is_share,
+                "direction": -1 if name in _LOWER_IS_BETTER else 1,
+            }
+            for name, metric in metrics.items()
+        ],
+        "levels": {name: level for name, level in levels.items() if level[0] is not None},
+        "x": goals(summary)[0],
+        "y": accuracy if accuracy in metrics else "coverage",
+    }
 
 
 def _shares(flow: Floats) -> list[list[float]]:

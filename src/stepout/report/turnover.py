@@ -1,5 +1,6 @@
 """How much each user's list changes from one point to another."""
 
+import numpy as np
 import polars as pl
 
 
@@ -16,8 +17,9 @@ def turnover_sentence(counts: pl.DataFrame) -> str:
     changed = changed[changed > 0]
     if len(changed) == 0:
         return f"All {len(counts):,} users keep the same items."
+    most = np.quantile(changed, 0.99, method="inverted_cdf")
     return (
         f"The list changes for {len(changed):,} of {len(counts):,} users "
         f"({len(changed) / len(counts):.0%}). Those users get {changed.mean():.1f} new items on "
-        f"average, and at most {changed.max()}."
+        f"average, and 99% of them at most {most}."
     )

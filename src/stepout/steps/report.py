@@ -1,11 +1,14 @@
 """Write report.html."""
 
 from pathlib import Path
+from typing import Any
 
 from stepout.atomic import read_json, replacing
 from stepout.metrics.flow import community_flow
 from stepout.report import front
 from stepout.report.page import page
+from stepout.report.turnover import new_items, turnover_sentence
+from stepout.runs.catalogue import scan
 from stepout.runs.folder import Folder
 from stepout.runs.store import load_arrays, load_base_graph
 from stepout.settings.compose import flattened
@@ -26,14 +29,23 @@ def run(settings: Settings, folder: Folder) -> None:
         for key, value in shown.items()
         if value not in (None, []) and not key.startswith("dataset.downloads")
     }
-    html = page(rows, read_json(folder.summary), shown, community_flow(base, base.train), flows)
+    summary, history_flow = read_json(folder.summary), community_flow(base, base.train)
+    html = page(rows, summary, shown, history_flow, flows, _turnover(folder, summary))
     with replacing(folder.report) as scratch:
         scratch.write_text(html, encoding="utf-8")
+
+
+def _turnover(folder: Folder, summary: dict[str, Any]) -> str | None:
+    """Say how far the chosen point's evaluated lists differ from its plain point's."""
+    if summary["chosen"] is None:
+        return None
+    points = summary["against"]["point"], summary["chosen"]
+    return turnover_sentence(new_items(*(scan(folder.lists(point)).collect() for point in points)))
 
 
 STEP = Step(
     run,
     settings=_SHOWN,
-    reads=lambda f: [f.front, f.summary, *f.base_graph, f.all_metrics],
+    reads=lambda f: [f.front, f.summary, *f.base_graph, f.all_metrics, f.root / "lists"],
     writes=lambda f: [f.report],
 )

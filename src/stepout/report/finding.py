@@ -1,0 +1,141 @@
+"""A run's result in plain words, which the report and the terminal both give."""
+
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from stepout.metrics.registry import metric_named
+from stepout.report.front import means, with_groups
+
+Row = dict[str, Any]
+"""One point's metrics, as means over its seeds."""
+
+# The goal that needs the least explaining comes first.
+_GAINS = {
+    "cross_community": "{after} of recommendations come from outside the user's community "
+    "instead of {before}",
+    "reach": "news could reach {change} {more_or_fewer} users",
+    "lambda1": "news could spread {change} {more_or_less} easily",
+    "coverage": "{change} {more_or_fewer} distinct items are shown",
+}
+_OTHER_GAIN = "{label} goes from {before} to {after}"
+_SHIP = "Ship recommendations.csv."
+
+
+class Finding(NamedTuple):
+    """What to do, and the sentence that says what comes of it."""
+
+    action: str
+    outcome: str
+
+
+def finding(front: pl.DataFrame, summary: dict[str, Any]) -> Finding:
+    """Say what to ship, and what it gains and costs against the plain lists."""
+    if summary["chosen"] is None:
+        return Finding(
+            "There is nothing to ship yet.", f"No lists are chosen, because {summary['reason']}."
+        )
+    before, after = _compared(front, summary)
+    if is_plain(after):
+        outcome = "It holds the plain lists, which aim at accuracy alone, so nothing is traded."
+    elif before is after or not is_plain(before):
+        outcome = f"It holds the lists of {after['group']}. This run has no plain lists to compare."
+    else:
+        gains = [_gain(goal, before[goal], after[goal]) for goal in goals(summary)]
+        cost = _cost(before, after, summary.get("estimated_cost"))
+        outcome = f"Against the plain lists, which aim at accuracy alone, {_listed(gains)}, {cost}."
+    return Finding(_SHIP, outcome)
+
+
+def _compared(front: pl.DataFrame, summary: dict[str, Any]) -> tuple[Row, Row]:
+    """Return the rows of the plain and the chosen point. They are one if nothing is compared."""
+    rows = {row["group"]: row for row in means(with_groups(front)).iter_rows(named=True)}
+    return rows[summary["against"]["point"]], rows[summary["chosen"]]
+
+
+def is_plain(row: Row) -> bool:
+    return row["objective"] == "plain" and row["rerank"] is None
+
+
+def goals(summary: dict[str, Any]) -> list[str]:
+    """Return the metrics that the choice pursued. An older summary names only one."""
+    names = list(summary.get("goals") or [summary["pursued"]])
+    return [name for name in _GAINS if name in names] + [n for n in names if n not in _GAINS]
+
+
+def figure(value: float | None, name: str) -> str:
+    """Write a value of the named metric, with a share as a percentage."""
+    if value is None:
+        return ""
+    metric = metric_named(name)
+    return percent(value) if metric.is_share else f"{value:{metric.format}}"
+
+
+def percent(share: float) -> str:
+    """Write a share with enough decimals that a small one does not read as nothing."""
+    return f"{share:.2%}" if 0 < abs(share) < 0.01 else f"{share:.1%}"
+
+
+def certainty(summary: dict[str, Any]) -> list[str]:
+    """Say how sure the chosen point's cost is, and its gain in the outside items found."""
+    against, estimate, sentences = summary["against"], summary.get("estimated_cost"), []
+    for name, subject in (
+        ("ndcg", "On the held-out test part, accuracy"),
+        (
+            "cross_hr",
+            "The outside hit rate assumes no uptake: it counts what users really took. It",
+        ),
+    ):
+        change, low, high = (against.get(f"{name}_change{end}") for end in ("", "_low", "_high"))
+        if low is not None and high is not None:
+            verdict = "That could be chance." if low <= 0 <= high else "That is beyond chance."
+            sentences.append(
+                f"{subject} changes by {change:+.1%}, with a 95% interval of {low:+.1%} to "
+                f"{high:+.1%}. {verdict}"
+            )
+        else:
+            sentences.append(
+                f"{metric_named(name).label}: there is no test part, or too small a one, to "
+                "measure its change on."
+            )
+    if estimate:
+        sentences.append(
+            "The choice rests on an estimate from the validation part: a cost of "
+            f"{estimate['share']:.1%} in accuracy, give or take {100 * estimate['error']:.1f} "
+            "points (one standard error). The measured validation NDCG may fall further."
+        )
+    return sentences
+
+
+def _gain(goal: str, before: float, after: float) -> str:
+    change = after / before - 1 if before else 0
+    # A change from nothing, or of next to nothing, reads better as its two figures.
+    has_size = abs(change) >= 0.005 or goal == "cross_community"
+    return (_GAINS.get(goal, _OTHER_GAIN) if has_size else _OTHER_GAIN).format(
+        label=metric_named(goal).label,
+        before=figure(before, goal),
+        after=figure(after, goal),
+        change=f"{abs(change):.0%}",
+        more_or_fewer="more" if change > 0 else "fewer",
+        more_or_less="more" if change > 0 else "less",
+    )
+
+
+def _cost(before: Row, after: Row, estimate: dict[str, float] | None) -> str:
+    """Give the cost on the test part, or else as estimated, or else as measured on validation."""
+    if before["ndcg"]:
+        change, source = after["ndcg"] / before["ndcg"] - 1, ""
+    elif estimate:
+        change, source = -estimate["share"], " (an estimate)"
+    elif before["valid_ndcg"]:
+        change, source = after["valid_ndcg"] / before["valid_ndcg"] - 1, " (on validation)"
+    else:
+        return "at a cost in accuracy that was not measured"
+    return (
+        f"{'at a cost' if change <= 0 else 'with a gain'} of {abs(change):.1%} in accuracy{source}"
+    )
+
+
+def _listed(phrases: list[str]) -> str:
+    *others, last = phrases
+    return f"{', '.join(others)} and {last}" if others else last
