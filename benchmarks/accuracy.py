@@ -24,7 +24,7 @@ from stepout.metrics.accuracy import list_accuracy, users_with_items
 from stepout.models.vectors import Vectors
 from stepout.ranking.top_n import top_n
 from stepout.runs.folder import Folder
-from stepout.runs.known import load_barred
+from stepout.runs.known import load_excluded_pairs
 from stepout.runs.store import load_matrix
 from stepout.settings.compose import composed
 from stepout.settings.schema import checked
@@ -42,13 +42,13 @@ def als(train: Sparse, seed: int, settings: dict[str, int]) -> Vectors:
     return Vectors(model.user_factors, model.item_factors)
 
 
-def ndcg(vectors: Vectors, barred: Sparse, held_out: Sparse) -> float:
-    lists = top_n(vectors, barred, 10, users_with_items(held_out))
+def ndcg(vectors: Vectors, excluded_pairs: Sparse, held_out: Sparse) -> float:
+    lists = top_n(vectors, excluded_pairs, 10, users_with_items(held_out))
     return float(list_accuracy(lists, held_out, 10).ndcg.mean())
 
 
-def tuned_als(train: Sparse, barred: Sparse, valid: Sparse) -> dict[str, int]:
-    return max(GRID, key=lambda settings: ndcg(als(train, 0, settings), barred, valid))
+def tuned_als(train: Sparse, excluded_pairs: Sparse, valid: Sparse) -> dict[str, int]:
+    return max(GRID, key=lambda settings: ndcg(als(train, 0, settings), excluded_pairs, valid))
 
 
 def main() -> None:
@@ -64,9 +64,9 @@ def main() -> None:
                 for name in ("popular", f"{model}_plain"):
                     row[name] = read_json(folder.metrics(name))["ndcg"]
             train, valid, test = map(load_matrix, (folder.train, folder.valid, folder.test))
-            known, barred = load_barred(folder)
+            known, excluded_pairs = load_excluded_pairs(folder)
         tuned = tuned or tuned_als(train, known, valid)
-        rows.append(row | {"als": ndcg(als(train, seed, tuned), barred, test)})
+        rows.append(row | {"als": ndcg(als(train, seed, tuned), excluded_pairs, test)})
     means = pl.DataFrame(rows).mean().row(0, named=True)
     print(", ".join(f"{name} {value:.4f}" for name, value in means.items()), f"with {tuned}")
 

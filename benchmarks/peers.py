@@ -27,7 +27,7 @@ from stepout.machine import cores
 from stepout.metrics.accuracy import users_with_items
 from stepout.models.primitives import Backend
 from stepout.runs.folder import Folder
-from stepout.runs.known import load_barred
+from stepout.runs.known import load_excluded_pairs
 from stepout.runs.store import load_arrays, load_matrix, load_network, load_vectors
 from stepout.settings.compose import composed
 from stepout.settings.points import trained_points
@@ -81,13 +81,13 @@ def epoch(model: str, rounds: int) -> Result:
 def top_ten(rounds: int) -> Result:
     """Time top-10 lists. Both sides get the same vectors, and leave out the same items."""
     run, vectors = stepout.load(FOLDER.root), load_vectors(FOLDER.model("diffnet_plain"))
-    barred = csr_matrix(load_matrix(FOLDER.barred))
-    users = np.arange(min(barred.shape[0], MOST_USERS))
-    everyone = len(users) == barred.shape[0]
+    excluded_pairs = csr_matrix(load_matrix(FOLDER.served_exclusions))
+    users = np.arange(min(excluded_pairs.shape[0], MOST_USERS))
+    everyone = len(users) == excluded_pairs.shape[0]
     ids = None if everyone else run.recommend(n=1)["user"][: len(users)]
     with threadpool_limits(1, "blas"):
         peer = AlternatingLeastSquares(factors=vectors.users.shape[1], num_threads=cores(None))
-    peer.user_factors, peer.item_factors, rows = vectors.users, vectors.items, barred[users]
+    peer.user_factors, peer.item_factors, rows = vectors.users, vectors.items, excluded_pairs[users]
 
     def theirs(blas: int) -> float:
         with threadpool_limits(blas, "blas"):
@@ -114,7 +114,7 @@ def race(seeds: int) -> Result:
     pairs, valid = job.network.interactions, load_matrix(FOLDER.valid)
     kept = np.isin(entry_rows(valid), users_with_items(valid)[:: -(-valid.shape[0] // MOST_USERS)])
     valid = indicator(entry_rows(valid)[kept], valid.indices[kept], valid.shape)
-    known = load_barred(FOLDER)[0]
+    known = load_excluded_pairs(FOLDER)[0]
     tuned, fits, goal = tuned_als(pairs, known, valid), [], 0.0
     for seed in range(seeds):
         started = perf_counter()

@@ -59,15 +59,15 @@ def test_awkward_ids_come_back_exactly_and_stay_text_in_a_spreadsheet():
 
 def test_dislikes_and_exclusions_are_never_served(town):
     first = stepout.run(**town, out="run", overrides=ONE).recommend(["u1", "u2", "u3"], n=1)
-    disliked, closed, barred = first.select("user", "item").rows()
+    disliked, for_all, for_one = first.select("user", "item").rows()
     liked = town_frames()[0].with_columns(stars=5)
     rows = pl.concat([liked, pl.DataFrame([(*disliked, 1)], liked.schema, orient="row")])
-    exclude = pd.DataFrame([(None, closed[1]), barred], columns=["user", "item"])
+    exclude = pd.DataFrame([(None, for_all[1]), for_one], columns=["user", "item"])
     run = stepout.run(rows, town["links"], exclude=exclude, out="run", overrides=ONE)
     assert run.summary["dropped"]["dislikes"] == 1
     for lists in (run.recommend(), run.recommend(n=500), run.recommend(n=500, point="popular")):
-        assert not {disliked, barred} & pairs(lists)
-        assert closed[1] not in lists["item"]
+        assert not {disliked, for_one} & pairs(lists)
+        assert for_all[1] not in lists["item"]
 
 
 def test_a_run_in_which_every_item_is_excluded_is_refused_before_training(town):

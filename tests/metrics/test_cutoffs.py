@@ -13,7 +13,7 @@ from samples import QUICK, town_frames
 from stepout.ranking.top_n import top_n
 from stepout.runs.catalogue import Catalogue
 from stepout.runs.folder import Folder
-from stepout.runs.known import load_barred
+from stepout.runs.known import load_excluded_pairs
 from stepout.runs.store import load_vectors
 
 RANX = """
@@ -41,8 +41,11 @@ def test_recall_and_ndcg_at_each_cutoff_agree_with_ranx_in_a_run_and_in_an_audit
     assert (reranked["recall_3"] > 0, reranked["recall_20"]) == (True, None)
 
     catalogue = Catalogue(folder := Folder(run.path))
-    vectors, barred = load_vectors(folder.model(plain["point"])), load_barred(folder)[1]
-    lists = catalogue.table(top_n(vectors, barred, 20))
+    vectors, excluded_pairs = (
+        load_vectors(folder.model(plain["point"])),
+        load_excluded_pairs(folder)[1],
+    )
+    lists = catalogue.table(top_n(vectors, excluded_pairs, 20))
     audited = stepout.audit(
         train, links, lists=lists, test=test, n=10, overrides=["evaluation.cutoffs=[3,20]"]
     )

@@ -31,12 +31,12 @@ def test_the_cap_always_holds_and_no_free_item_is_withheld(users, items, n, most
 @given(st.integers(1, 12), st.integers(1, 12), st.integers(1, 4), st.integers(0, 99))
 def test_items_are_shared_out_best_first_for_as_long_as_they_have_room(users, items, n, seed):
     rng = np.random.default_rng(seed)
-    barred, room = rng.random((users, items)) < 0.2, rng.integers(users + 1, size=items)
-    lists = share_out(rng.random(items), room, sparse(barred), np.arange(users), n)
-    shown = lists.matrix(barred.shape).toarray() > 0
+    excluded_pairs, room = rng.random((users, items)) < 0.2, rng.integers(users + 1, size=items)
+    lists = share_out(rng.random(items), room, sparse(excluded_pairs), np.arange(users), n)
+    shown = lists.matrix(excluded_pairs.shape).toarray() > 0
     assert shown.sum() == len(lists.items)
     assert (shown.sum(axis=0) <= room).all()
-    assert not (shown & barred).any()
+    assert not (shown & excluded_pairs).any()
     assert (np.diff(lists.scores)[lists.ranks[1:] > 1] <= 0).all()
-    still_free = ~shown & ~barred & (shown.sum(axis=0) < room)
+    still_free = ~shown & ~excluded_pairs & (shown.sum(axis=0) < room)
     assert ((shown.sum(axis=1) == n) | ~still_free.any(axis=1)).all()

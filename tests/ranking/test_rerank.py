@@ -39,11 +39,13 @@ def metrics(base, shown):
     return scorecard(Evaluation(base, shown))
 
 
-def pool(world, barred=None, users=None, depth=40, extras=9, excluded=None):
+def pool(world, excluded_pairs=None, users=None, depth=40, extras=9, excluded_items=None):
     base, vectors, valid = world
-    barred = union(base.train, valid) if barred is None else barred
-    lists = top_n(vectors, barred, depth, users, excluded)
-    lists = with_extras(lists, vectors, barred, extras_for(ALL, base, extras), excluded)
+    excluded_pairs = union(base.train, valid) if excluded_pairs is None else excluded_pairs
+    lists = top_n(vectors, excluded_pairs, depth, users, excluded_items)
+    lists = with_extras(
+        lists, vectors, excluded_pairs, extras_for(ALL, base, extras), excluded_items
+    )
     return Candidates.of(lists, SHAPE, base.communities, users)
 
 
@@ -86,7 +88,7 @@ def test_every_goal_has_a_weight_and_a_single_goal_has_no_other():
     single = {"lambda1": "lambda1", "reach": "reach", "bridge": "cross_community"}
     for name, goal in single.items():
         settings = settings_with(f"rerank={name}")
-        assert (settings.rerank.weights, settings.pursued) == ({goal: 1}, goal)
+        assert (settings.rerank.weights, settings.plotted_metric) == ({goal: 1}, goal)
 
 
 @pytest.mark.parametrize("name", ["lambda1", "reach"])
@@ -121,13 +123,13 @@ def test_the_rule_gives_one_user_the_list_that_they_got_with_all(world):
         assert (own.lists(rule.picks(own, 10, 5)).items == lists.items[lists.users == user]).all()
 
 
-def test_extras_are_distinct_and_never_barred_or_excluded(world):
-    excluded = extras_for([GOALS["lambda1"]], world[0], 3)[0].items
-    found = pool(world, excluded=excluded)
+def test_extras_are_distinct_and_never_excluded(world):
+    excluded_items = extras_for([GOALS["lambda1"]], world[0], 3)[0].items
+    found = pool(world, excluded_items=excluded_items)
     lists = found.lists(found.first(100))
     assert len(lists.items) == lists.matrix(SHAPE).nnz > 400 * 40
     assert not lists.among(world[0].train).any()
-    assert not np.isin(lists.items, excluded).any()
+    assert not np.isin(lists.items, excluded_items).any()
     assert (np.diff(found.ranks)[np.diff(lists.users) == 0] >= 0).all()
 
 

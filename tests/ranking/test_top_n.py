@@ -18,11 +18,11 @@ def random_vectors(shape, seed=0, width=5):
     return Vectors(*(rng.normal(size=(rows, width)).astype(np.float32) for rows in shape))
 
 
-def check_against_a_full_sort(barred, n, seed):
-    vectors = random_vectors(barred.shape, seed)
-    lists, scores = top_n(vectors, sparse(barred), n), vectors.users @ vectors.items.T
+def check_against_a_full_sort(excluded_pairs, n, seed):
+    vectors = random_vectors(excluded_pairs.shape, seed)
+    lists, scores = top_n(vectors, sparse(excluded_pairs), n), vectors.users @ vectors.items.T
     for user, row in enumerate(scores):
-        expected = [item for item in np.argsort(-row) if not barred[user, item]][:n]
+        expected = [item for item in np.argsort(-row) if not excluded_pairs[user, item]][:n]
         own = lists.users == user
         assert lists.items[own].tolist() == expected
         assert lists.ranks[own].tolist() == list(range(1, len(expected) + 1))
@@ -30,8 +30,8 @@ def check_against_a_full_sort(barred, n, seed):
 
 
 @given(masks(6, 15), st.integers(1, 20), st.integers(0, 99))
-def test_lists_are_the_best_allowed_items_without_padding(barred, n, seed):
-    check_against_a_full_sort(barred, n, seed)
+def test_lists_are_the_best_allowed_items_without_padding(excluded_pairs, n, seed):
+    check_against_a_full_sort(excluded_pairs, n, seed)
 
 
 def test_lists_span_many_blocks():
@@ -39,27 +39,31 @@ def test_lists_span_many_blocks():
 
 
 @given(masks(9, 70), st.integers(1, 20), st.integers(0, 99))
-def test_torch_gives_the_same_lists_and_breaks_ties_alike(barred, n, seed):
+def test_torch_gives_the_same_lists_and_breaks_ties_alike(excluded_pairs, n, seed):
     rng = np.random.default_rng(seed)
-    users, items = (rng.integers(-2, 3, (rows, 2)).astype(np.float32) for rows in barred.shape)
+    users, items = (
+        rng.integers(-2, 3, (rows, 2)).astype(np.float32) for rows in excluded_pairs.shape
+    )
     labels = rng.permutation(len(items))[1:].astype(np.int32) if len(items) > 1 else np.array([0])
-    inputs = users, items[labels], labels, sparse(barred), min(n, len(labels))
+    inputs = users, items[labels], labels, sparse(excluded_pairs), min(n, len(labels))
     with mock.patch("stepout.ranking.on_torch._SCORES_AT_ONCE", 100):
         assert all(map(np.array_equal, best_items(*inputs), best_items_on("cpu", *inputs)))
 
 
 def test_no_user_no_open_item_and_many_blocks_of_users(monkeypatch):
-    vectors, barred = random_vectors((9, 3)), sparse(np.eye(9, 3))
-    assert len(top_n(vectors, barred, 2, np.zeros(0, int)).items) == 0
-    assert len(top_n(vectors, barred, 2, excluded=np.arange(3)).items) == 0
-    whole = top_n(vectors, barred, 2)
+    vectors, excluded_pairs = random_vectors((9, 3)), sparse(np.eye(9, 3))
+    assert len(top_n(vectors, excluded_pairs, 2, np.zeros(0, int)).items) == 0
+    assert len(top_n(vectors, excluded_pairs, 2, excluded_items=np.arange(3)).items) == 0
+    whole = top_n(vectors, excluded_pairs, 2)
     monkeypatch.setattr("stepout.ranking.top_n._PAIRS_AT_ONCE", 1)
     monkeypatch.setattr("stepout.ranking.top_n._LEAST_USERS_AT_ONCE", 2)
-    assert np.array_equal(top_n(vectors, barred, 2).items, whole.items)
+    assert np.array_equal(top_n(vectors, excluded_pairs, 2).items, whole.items)
 
 
 def test_excluded_items_go_to_nobody():
-    lists = top_n(random_vectors((4, 6)), sparse(np.zeros((4, 6))), 10, excluded=np.array([0, 3]))
+    lists = top_n(
+        random_vectors((4, 6)), sparse(np.zeros((4, 6))), 10, excluded_items=np.array([0, 3])
+    )
     assert sorted(lists.items) == sorted([1, 2, 4, 5] * 4)
 
 
@@ -70,10 +74,10 @@ def test_ties_do_not_go_to_the_first_ids():
 
 def test_memory_does_not_grow_with_users_times_items():
     shape = 5000, 20_000
-    vectors, barred = random_vectors(shape), csr_array(shape, dtype=np.float32)
-    top_n(vectors, barred, 10, np.arange(2))
+    vectors, excluded_pairs = random_vectors(shape), csr_array(shape, dtype=np.float32)
+    top_n(vectors, excluded_pairs, 10, np.arange(2))
     tracemalloc.start()
-    top_n(vectors, barred, 10)
+    top_n(vectors, excluded_pairs, 10)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < shape[0] * shape[1] / 10

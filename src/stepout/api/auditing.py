@@ -60,13 +60,13 @@ def audit(
     if owned := given.among(train).sum():
         say(f"Warning: {owned:,} of the {len(given.items):,} entries are items that the user has.")
     lengths, longest = row_sizes(given.matrix(data.shape)), int(given.ranks.max())
-    n, barred = min(n or longest, len(data.items)), union(train, parts.train_dislikes)
+    n, excluded_pairs = min(n or longest, len(data.items)), union(train, parts.train_dislikes)
     scored = {"lists": given}
     for name, vectors in (
         ("popular", baselines.popular(train)),
         ("random", known_first(baselines.random(data.shape, settings.seed), known)),
     ):
-        full = evaluated(vectors, known, barred, longest, np.flatnonzero(lengths))
+        full = evaluated(vectors, known, excluded_pairs, longest, np.flatnonzero(lengths))
         scored[name] = full.where(full.ranks <= lengths[full.users])
 
     rows = []

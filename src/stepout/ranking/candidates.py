@@ -91,20 +91,22 @@ class Extras(NamedTuple):
 def with_extras(
     lists: Lists,
     vectors: Vectors,
-    barred: Sparse,
+    excluded_pairs: Sparse,
     offers: Iterable[Extras],
-    excluded: Ints | None = None,
+    excluded_items: Ints | None = None,
 ) -> Lists:
     """Add to each user's best items the offered ones that they lack, with estimated ranks.
 
     The items that would serve a goal best are often far from a user's taste. Nobody gets the
-    `excluded` items.
+    `excluded_items`.
     """
     listed, found = np.flatnonzero(np.bincount(lists.users)), []
-    taken = union(barred, lists.matrix(barred.shape))
+    taken = union(excluded_pairs, lists.matrix(excluded_pairs.shape))
     for offer in offers:
-        offered = offer.items if excluded is None else np.setdiff1d(offer.items, excluded)
-        others = np.setdiff1d(np.arange(barred.shape[1]), offered)
+        offered = (
+            offer.items if excluded_items is None else np.setdiff1d(offer.items, excluded_items)
+        )
+        others = np.setdiff1d(np.arange(excluded_pairs.shape[1]), offered)
         found.append(top_n(vectors, taken, offer.best, np.intersect1d(offer.users, listed), others))
     if not found:
         return lists
@@ -112,7 +114,9 @@ def with_extras(
         np.concatenate([getattr(part, name) for part in found])
         for name in ("users", "items", "scores")
     )
-    distinct = np.unique(users.astype(np.int64) * barred.shape[1] + items, return_index=True)[1]
+    distinct = np.unique(
+        users.astype(np.int64) * excluded_pairs.shape[1] + items, return_index=True
+    )[1]
     order = distinct[np.lexsort((-scores[distinct], users[distinct]))]
     extra = Lists.ranking(users[order], items[order], scores[order])
 
@@ -121,7 +125,7 @@ def with_extras(
     # Down a list, the score falls about in step with the log of the rank.
     last, earlier = lists.scores[ends - 1], lists.scores[ends - sizes + sizes // _SPAN]
     spans = ((last - extra.scores) / np.maximum(earlier - last, 1e-6)).clip(0, 9)
-    ranks = np.minimum((sizes + extra.ranks) * _SPAN**spans, barred.shape[1])
+    ranks = np.minimum((sizes + extra.ranks) * _SPAN**spans, excluded_pairs.shape[1])
     return Lists(
         np.insert(lists.users, ends, extra.users),
         np.insert(lists.items, ends, extra.items),

@@ -57,15 +57,15 @@ def best_under_cap(pairs: Sparse, utility: Floats, n: int, capacity: Ints) -> tu
     return picks.positions, prices
 
 
-def share_out(scores: Floats, capacity: Ints, barred: Sparse, users: Ints, n: int) -> Lists:
+def share_out(scores: Floats, capacity: Ints, excluded_pairs: Sparse, users: Ints, n: int) -> Lists:
     """Give `users`, who all score the items alike, their n best that have `capacity` left."""
-    barred_for = barred[users].tocsc()
+    by_item = excluded_pairs[users].tocsc()
     items, sizes = np.full((len(users), n), -1, np.int32), np.zeros(len(users), int)
     order = np.argsort(-scores, stable=True)
     for item in order[capacity[order] > 0]:
         if not (wanting := sizes < n).any():
             break
-        wanting[barred_for.indices[barred_for.indptr[item] : barred_for.indptr[item + 1]]] = False
+        wanting[by_item.indices[by_item.indptr[item] : by_item.indptr[item + 1]]] = False
         waiting = np.flatnonzero(wanting)
         # The shortest lists go first, so that nobody is left waiting for the last items.
         takers = waiting[np.argsort(sizes[waiting], stable=True)[: capacity[item]]]

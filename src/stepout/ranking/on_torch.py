@@ -10,17 +10,17 @@ _SCORES_AT_ONCE = 2**26
 
 
 def best_items_on(
-    device: str, users: Floats, items: Floats, labels: Ints, barred: Sparse, n: int
+    device: str, users: Floats, items: Floats, labels: Ints, excluded_pairs: Sparse, n: int
 ) -> tuple[Ints, Floats]:
     catalogue = torch.as_tensor(items, device=device)
     # topk breaks ties as it likes, so each score and its place become one number that has none.
     earlier = torch.arange(len(items) - 1, -1, -1, device=device)
     places, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
-    barred, size = barred[:, labels], max(1, _SCORES_AT_ONCE // max(len(items), 1))
+    excluded_pairs, size = excluded_pairs[:, labels], max(1, _SCORES_AT_ONCE // max(len(items), 1))
     for start in range(0, len(users), size):
         rows = slice(start, start + size)
         block = torch.as_tensor(users[rows], device=device) @ catalogue.T
-        own = barred[rows]
+        own = excluded_pairs[rows]
         pairs = np.stack([entry_rows(own), own.indices])
         block[tuple(torch.as_tensor(pairs, dtype=torch.long, device=device))] = -torch.inf
         bits = block.view(torch.int32)

@@ -29,16 +29,18 @@ def scores_of_pairs(scores: Scores, users: Ints, items: Ints, shape: tuple[int, 
 
 def ranked(
     scores: Scores,
-    barred: Sparse,
+    excluded_pairs: Sparse,
     n: int,
     users: Ints | None = None,
-    excluded: Ints | None = None,
+    excluded_items: Ints | None = None,
     device: str = "cpu",
 ) -> Lists:
     """Rank as `top_n` does, by either kind of scores."""
     if isinstance(scores, Vectors):
-        return top_n(scores, barred, n, users, excluded, device)
-    allowed = ~scores.among(barred) & ~np.isin(scores.items, [] if excluded is None else excluded)
+        return top_n(scores, excluded_pairs, n, users, excluded_items, device)
+    allowed = ~scores.among(excluded_pairs) & ~np.isin(
+        scores.items, [] if excluded_items is None else excluded_items
+    )
     lists = scores.where(allowed)
     lists = lists.where(lists.ranks <= n)
     return lists if users is None else lists.of_users(users)

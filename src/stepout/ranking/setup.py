@@ -44,23 +44,23 @@ def candidates(
     settings: Settings,
     scores: Scores,
     base: BaseGraph,
-    barred: Sparse,
+    excluded_pairs: Sparse,
     users: Ints | None = None,
-    excluded: Ints | None = None,
+    excluded_items: Ints | None = None,
 ) -> Candidates:
     """Return each user's best items, and those that the goals offer.
 
-    With very many users, each gets fewer. Nobody gets the `excluded` items.
+    With very many users, each gets fewer. Nobody gets the `excluded_items`.
     """
     wanted = settings.rerank
     per_user = wanted.candidates + wanted.hubs + wanted.hubs // HUBS_PER_OUTSIDE_ITEM
-    share = min(1, _MOST_CANDIDATES / (barred.shape[0] * per_user))
+    share = min(1, _MOST_CANDIDATES / (excluded_pairs.shape[0] * per_user))
     count = max(int(share * wanted.candidates), 2 * settings.evaluation.n)
-    lists = ranked(scores, barred, count, users, excluded, device(settings.device))
+    lists = ranked(scores, excluded_pairs, count, users, excluded_items, device(settings.device))
     if isinstance(scores, Vectors):
         offers = extras_for(weighted_goals(settings), base, int(share * wanted.hubs))
-        lists = with_extras(lists, scores, barred, offers, excluded)
-    return Candidates.of(lists, barred.shape, base.communities, users)
+        lists = with_extras(lists, scores, excluded_pairs, offers, excluded_items)
+    return Candidates.of(lists, excluded_pairs.shape, base.communities, users)
 
 
 def reranker(settings: Settings, pool: Candidates, base: BaseGraph, cap: float | None) -> Reranker:

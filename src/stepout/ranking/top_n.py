@@ -18,22 +18,22 @@ _LEAST_USERS_AT_ONCE = 16_384
 
 def top_n(
     vectors: Vectors,
-    barred: Sparse,
+    excluded_pairs: Sparse,
     n: int,
     users: Ints | None = None,
-    excluded: Ints | None = None,
+    excluded_items: Ints | None = None,
     device: str = "cpu",
 ) -> Lists:
-    """Return the n best items of each of `users` (default: all) outside their row of `barred`.
+    """Return the n best items of each of `users` (default: all) outside `excluded_pairs`.
 
-    Nobody gets the `excluded` items. A user with fewer than n items left gets a shorter list.
+    Nobody gets the `excluded_items`. A user with fewer than n items left gets a shorter list.
     """
     if users is None:
         users = np.arange(len(vectors.users))
     # Ids often follow age or popularity, so ties go by a shuffle: a flat score must not look good.
     order = stream(0, "ties").permutation(len(vectors.items)).astype(np.int32)
-    if excluded is not None:
-        order = order[~np.isin(order, excluded)]
+    if excluded_items is not None:
+        order = order[~np.isin(order, excluded_items)]
     catalogue, n = vectors.items[order], min(n, len(order))
     items, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
     size = max(_PAIRS_AT_ONCE // max(len(order), 1), _LEAST_USERS_AT_ONCE)
@@ -41,7 +41,7 @@ def top_n(
         for start in range(0, len(users) if n else 0, size):
             rows = slice(start, start + size)
             items[rows], scores[rows] = _kernel(device)(
-                vectors.users[users[rows]], catalogue, order, barred[users[rows]], n
+                vectors.users[users[rows]], catalogue, order, excluded_pairs[users[rows]], n
             )
             bar.update(len(users[rows]))
     found = items >= 0

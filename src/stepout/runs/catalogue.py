@@ -22,7 +22,7 @@ def scan(path: Path) -> pl.LazyFrame:
     return table
 
 
-def closed_items(folder: Folder) -> Ints:
+def load_excluded_items(folder: Folder) -> Ints:
     """Those that are excluded for everyone."""
     return scan(folder.excluded).filter(pl.col("user").is_null()).collect()["item"].to_numpy()
 

@@ -46,14 +46,14 @@ class Folder:
         self.report = root / "report.html"
 
         self.served_model = root / "served/model.npz"
-        self.barred = root / "served/barred.npz"
+        self.served_exclusions = root / "served/barred.npz"
         self.recommendations = root / "recommendations.parquet"
         self.recommendations_csv = root / "recommendations.csv"
         self.timings = root / "timings.csv"
 
         self.ids = [self.users, self.items]
         self.parts = [self.train, self.valid, self.test]
-        self.barred_in_evaluation = [
+        self.evaluation_exclusions = [
             self.train,
             self.valid,
             self.train_dislikes,

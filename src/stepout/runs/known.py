@@ -42,7 +42,7 @@ def known_graph(base: "BaseGraph", known: Known) -> "BaseGraph":
     )
 
 
-def load_barred(folder: Folder) -> tuple[Sparse, Sparse]:
+def load_excluded_pairs(folder: Folder) -> tuple[Sparse, Sparse]:
     """Load what the validation lists may not hold, and what the evaluated lists may not."""
     in_training = union(load_matrix(folder.train), load_matrix(folder.train_dislikes))
     in_validation = map(load_matrix, (folder.valid, folder.valid_dislikes))

@@ -58,7 +58,7 @@ def served_scores(folder: Folder, given: bool) -> Scores:
 def evaluated(
     scores: Scores,
     known: Known,
-    barred: Sparse,
+    excluded_pairs: Sparse,
     n: int,
     users: Ints | None = None,
     device: str = "cpu",
@@ -66,6 +66,6 @@ def evaluated(
     """Rank as `ranked` does, but no item that only the test part names, for nothing knew of it."""
     every_user = replace(known, users=np.ones_like(known.users))
     lists = ranked(
-        known_scores(scores, every_user), every_user.pairs(barred), n, users, device=device
+        known_scores(scores, every_user), every_user.pairs(excluded_pairs), n, users, device=device
     )
     return among_all(lists, every_user)

@@ -12,7 +12,7 @@ from stepout.atomic import opened, read_json
 from stepout.data.vocabulary import Vocabulary
 from stepout.errors import InputError, SettingsError, UnknownIdError
 from stepout.report import front
-from stepout.runs.catalogue import Catalogue, closed_items, scan
+from stepout.runs.catalogue import Catalogue, load_excluded_items, scan
 from stepout.runs.snapshot import Snapshot
 from stepout.settings.points import GIVEN, Point, named
 
@@ -95,9 +95,11 @@ class Contents(Snapshot):
             if point.rerank
             else self.scores(name)
         )
-        barred = self._once("barred", lambda: load_matrix(self.folder.barred))
-        closed = self._once("closed", lambda: closed_items(self.folder))
-        return ranked(scores, barred, n, users, closed)
+        excluded_pairs = self._once(
+            "excluded_pairs", lambda: load_matrix(self.folder.served_exclusions)
+        )
+        excluded_items = self._once("excluded_items", lambda: load_excluded_items(self.folder))
+        return ranked(scores, excluded_pairs, n, users, excluded_items)
 
 
 def _front(path: Path) -> pl.DataFrame:

@@ -381,7 +381,7 @@ class Settings(Section):
         return self.dataset.candidates is None
 
     @property
-    def pursued(self) -> str:
+    def plotted_metric(self) -> str:
         """Return the metric against which accuracy is drawn."""
         only, *others = self.choice_weights
         return only if not others and only in ("reach", "cross_community") else "lambda1"

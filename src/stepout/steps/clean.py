@@ -84,10 +84,12 @@ def _numbered_exclusions(rows: pl.DataFrame, data: Clean) -> pl.DataFrame:
 def _require_something_to_serve(data: Clean, excluded: pl.DataFrame) -> None:
     if excluded.is_empty():
         return
-    closed = excluded.filter(pl.col("user").is_null())["item"]
-    barred = pl.concat([data.history.select("user", "item"), excluded.drop_nulls("user")])
-    among_open = data.matrix(barred.filter(~pl.col("item").is_in(closed.implode())))
-    if among_open.nnz == len(data.users) * (len(data.items) - len(closed)):
+    excluded_items = excluded.filter(pl.col("user").is_null())["item"]
+    excluded_pairs = pl.concat([data.history.select("user", "item"), excluded.drop_nulls("user")])
+    among_allowed = data.matrix(
+        excluded_pairs.filter(~pl.col("item").is_in(excluded_items.implode()))
+    )
+    if among_allowed.nnz == len(data.users) * (len(data.items) - len(excluded_items)):
         raise InputError(
             "Every item that could be recommended is excluded. dataset.exclude lists what must "
             "never be served, and not what may be."

@@ -16,7 +16,7 @@ from stepout.ranking.crossing import crossing_by_community
 from stepout.ranking.setup import with_goal_metrics
 from stepout.runs.catalogue import Catalogue
 from stepout.runs.folder import Folder
-from stepout.runs.known import known_graph, load_barred, load_known
+from stepout.runs.known import known_graph, load_excluded_pairs, load_known
 from stepout.runs.scoring import evaluated, point_scores, scores_file
 from stepout.runs.store import (
     load_base_graph,
@@ -45,8 +45,8 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
             device(settings.device),
             max([n, *cutoffs]),
         )
-        in_training, barred = load_barred(folder)
-        longest = evaluated(scores, known, barred, length, device=on)
+        in_training, excluded_pairs = load_excluded_pairs(folder)
+        longest = evaluated(scores, known, excluded_pairs, length, device=on)
         valid_lists = evaluated(scores, known, in_training, n, users_with_items(valid), on)
         if isinstance(scores, Vectors) and test.nnz:
             sampled = sampled_on_test(settings, scores, test, union(base.train, valid, test), n)
@@ -77,7 +77,7 @@ STEP = Step(
     run,
     settings=("evaluation", "rerank.name", "split.seed", "seed", "device"),
     reads=lambda f: [
-        *(*f.base_graph, *f.barred_in_evaluation, *f.ids),
+        *(*f.base_graph, *f.evaluation_exclusions, *f.ids),
         *(f.test, f.known, f.code("rerank")),
     ],
     per_point=PerPoint(

@@ -53,7 +53,7 @@ def run(settings: Settings, folder: Folder) -> None:
         **{key: facts[key] for key in _COUNTS},
         "split": read_json(folder.split_facts),
         "lambda1_base": round(float(load_arrays(folder.eigenvector)["lambda1"]), 8),
-        "pursued": settings.pursued,
+        "pursued": settings.plotted_metric,
         "goals": goals,
         "cap": cap,
         "chosen": choice.point,

@@ -18,7 +18,7 @@ from stepout.ranking.lists import Lists
 from stepout.ranking.scores import Scores
 from stepout.ranking.setup import candidates, reranker
 from stepout.runs.folder import Folder
-from stepout.runs.known import among_all, known_graph, load_barred, load_known
+from stepout.runs.known import among_all, known_graph, load_excluded_pairs, load_known
 from stepout.runs.scoring import known_scores, point_scores, scores_file
 from stepout.runs.store import load_base_graph, load_matrix, save_arrays
 from stepout.settings.points import Point, points_to_rerank
@@ -30,9 +30,9 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
     use_threads(settings.threads)
     known, for_all = load_known(folder), point_scores(folder, point)
     base, scores = known_graph(load_base_graph(folder), known), known_scores(for_all, known)
-    in_training, barred = load_barred(folder)
+    in_training, excluded_pairs = load_excluded_pairs(folder)
     valid = known.pairs(load_matrix(folder.valid))
-    pool = candidates(settings, scores, base, known.pairs(barred))
+    pool = candidates(settings, scores, base, known.pairs(excluded_pairs))
     if pool.pairs.nnz == 0:
         raise InputError("Every candidate is an item that its user already has.")
     wanted, n = settings.rerank, settings.evaluation.n
@@ -57,7 +57,7 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
             "cost_error": cost.error,
         }
         shown = among_all(pool.lists(picks), known)
-        shown = _with_test_only_users(shown, for_all, known, barred, cap, n)
+        shown = _with_test_only_users(shown, for_all, known, excluded_pairs, cap, n)
         on_valid = among_all(valid_pool.lists(rule.picks(valid_pool, n, ranker.keep)), known)
         for part, lists in (("lists", shown), ("valid", on_valid)):
             own |= {f"{part} {name}": array for name, array in asdict(lists).items()}
@@ -66,7 +66,7 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
 
 
 def _with_test_only_users(
-    lists: Lists, scores: Scores, known: Known, barred: Sparse, cap: float, n: int
+    lists: Lists, scores: Scores, known: Known, excluded_pairs: Sparse, cap: float, n: int
 ) -> Lists:
     """Give them the popular items, as far as the others' lists leave room under the cap."""
     users = np.flatnonzero(~known.users)
@@ -74,12 +74,14 @@ def _with_test_only_users(
         return lists
     max_users = math.floor(cap * len(known.users) + 1e-9)
     room = (max_users - np.bincount(lists.items, minlength=len(known.items))) * known.items
-    return lists.joined(share_out(scores.items @ scores.users[users[0]], room, barred, users, n))
+    return lists.joined(
+        share_out(scores.items @ scores.users[users[0]], room, excluded_pairs, users, n)
+    )
 
 
 STEP = Step(
     run,
     settings=("rerank", "choose.keep_ndcg", "evaluation.n", "device"),
-    reads=lambda f: [*f.base_graph, *f.barred_in_evaluation, f.known, f.code("rerank")],
+    reads=lambda f: [*f.base_graph, *f.evaluation_exclusions, f.known, f.code("rerank")],
     per_point=PerPoint(points_to_rerank, scores_file, writes=lambda f, point: [f.reranked(point)]),
 )

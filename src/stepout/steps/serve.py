@@ -7,7 +7,7 @@ from stepout.machine import device, use_threads
 from stepout.ranking.scores import ranked
 from stepout.ranking.setup import candidates, reranker, weighted_goals
 from stepout.report.spreadsheet import write_csv
-from stepout.runs.catalogue import Catalogue, closed_items, scan
+from stepout.runs.catalogue import Catalogue, load_excluded_items, scan
 from stepout.runs.folder import Folder
 from stepout.runs.interactions import load_interactions
 from stepout.runs.scoring import served_scores
@@ -22,19 +22,26 @@ def run(settings: Settings, folder: Folder) -> None:
     owned = load_interactions(folder)
     pairs = scan(folder.excluded).drop_nulls("user").collect()
     excluded = indicator(pairs["user"].to_numpy(), pairs["item"].to_numpy(), owned.shape)
-    barred = union(owned, load_matrix(folder.dislikes), excluded)
-    save_matrix(folder.barred, barred)
+    excluded_pairs = union(owned, load_matrix(folder.dislikes), excluded)
+    save_matrix(folder.served_exclusions, excluded_pairs)
 
-    serving, closed = read_json(folder.serving), closed_items(folder)
+    serving, excluded_items = read_json(folder.serving), load_excluded_items(folder)
     if serving["point"] is None:
         return
     scores = served_scores(folder, given=serving["model"] == GIVEN)
     if serving["cap"] is None:
-        lists = ranked(scores, barred, settings.evaluation.n, None, closed, device(settings.device))
+        lists = ranked(
+            scores,
+            excluded_pairs,
+            settings.evaluation.n,
+            None,
+            excluded_items,
+            device(settings.device),
+        )
     else:
         with_communities = any(goal.needs_communities for goal in weighted_goals(settings))
         base = base_graph(load_matrix(folder.links), owned, with_communities)
-        pool = candidates(settings, scores, base, barred, excluded=closed)
+        pool = candidates(settings, scores, base, excluded_pairs, excluded_items=excluded_items)
         ranker = reranker(settings, pool, base, serving["cap"])
         lists = pool.lists(ranker.rerank(serving["strength"]).picks)
     table = Catalogue(folder).table(lists, with_names=True)
@@ -50,5 +57,5 @@ STEP = Step(
         *(f.serving, f.served_model, f.candidates, f.code("rerank")),
         *(*f.ids, f.links, f.dislikes, f.excluded, *f.parts),
     ],
-    writes=lambda f: [f.barred, f.recommendations, f.recommendations_csv],
+    writes=lambda f: [f.served_exclusions, f.recommendations, f.recommendations_csv],
 )
