@@ -137,7 +137,7 @@ def test_the_last_stage_prints_its_table_under_cp1252(demo_run):
     Path("runs").mkdir()
     Path("runs/demo").symlink_to(demo_run.path)
     Path("params.yaml").write_text(json.dumps(demo_run.settings | {"derived": {}}), "utf-8")
-    assert b"Chosen: " in in_cp1252(sys.executable, ROOT / "pipeline/track.py")
+    assert b"Chosen: " in in_cp1252(sys.executable, ROOT / "pipeline/stage.py", "track")
 
 
 def test_a_remark_prints_in_any_encoding(monkeypatch):

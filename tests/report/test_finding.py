@@ -35,7 +35,11 @@ def test_it_names_every_goal_be_it_a_gain_or_a_loss():
 
 def test_a_goal_of_ones_own_and_one_that_starts_at_nothing_are_given_as_figures():
     found = outcome(before=BEFORE | {"reach": 0}, goals={"mine": 1, "reach": 1})
-    assert "Reach goes from 0.0% to 13.0% and mine goes from 2 to 3," in found
+    assert "reach goes from 0.0% to 13.0% and mine goes from 2 to 3," in found
+
+
+def test_a_goal_that_hardly_moves_is_no_gain():
+    assert "coverage stays at about 18.0%," in outcome(before=BEFORE | {"coverage": 0.1799})
 
 
 def test_the_summary_of_an_older_run_names_one_goal():
@@ -67,7 +71,7 @@ def test_an_interval_that_holds_zero_could_be_chance_and_an_estimate_is_called_o
     cost, outside, estimate = certainty(
         {"against": against, "estimated_cost": {"share": 0.047, "error": 0.008}}
     )
-    assert cost.endswith("-4.0%, with a 95% interval of -6.0% to -2.0%. That is beyond chance.")
+    assert "-4.0%, with a 95% interval of -6.0% to -2.0%. That is unlikely to be" in cost
     assert outside.endswith("-10.0% to +50.0%. That could be chance.")
     assert "an estimate from the validation part: a cost of 4.7%" in estimate
     assert all("no test part" in sentence for sentence in certainty({"against": {}}))

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from stepout.metrics.registry import metric_named
+from stepout.metrics.registry import METRICS, metric_named
 from stepout.report.front import means, with_groups
 
 Row = dict[str, Any]
@@ -19,7 +19,7 @@ _GAINS = {
     "coverage": "{change} {more_or_fewer} distinct items are shown",
 }
 _OTHER_GAIN = "{label} goes from {before} to {after}"
-_SHIP = "Ship recommendations.csv."
+_NOTICEABLE = 0.005
 
 
 class Finding(NamedTuple):
@@ -44,7 +44,7 @@ def finding(front: pl.DataFrame, summary: dict[str, Any]) -> Finding:
         gains = [_gain(goal, before[goal], after[goal]) for goal in goals(summary)]
         cost = _cost(before, after, summary.get("estimated_cost"))
         outcome = f"Against the plain lists, which aim at accuracy alone, {_listed(gains)}, {cost}."
-    return Finding(_SHIP, outcome)
+    return Finding("Ship recommendations.csv.", outcome)
 
 
 def _compared(front: pl.DataFrame, summary: dict[str, Any]) -> tuple[Row, Row]:
@@ -88,10 +88,10 @@ def certainty(summary: dict[str, Any]) -> list[str]:
     ):
         change, low, high = (against.get(f"{name}_change{end}") for end in ("", "_low", "_high"))
         if low is not None and high is not None:
-            verdict = "That could be chance." if low <= 0 <= high else "That is beyond chance."
+            verdict = "could be" if low <= 0 <= high else "is unlikely to be"
             sentences.append(
                 f"{subject} changes by {change:+.1%}, with a 95% interval of {low:+.1%} to "
-                f"{high:+.1%}. {verdict}"
+                f"{high:+.1%}. That {verdict} chance."
             )
         else:
             sentences.append(
@@ -109,10 +109,14 @@ def certainty(summary: dict[str, Any]) -> list[str]:
 
 def _gain(goal: str, before: float, after: float) -> str:
     change = after / before - 1 if before else 0
-    # A change from nothing, or of next to nothing, reads better as its two figures.
-    has_size = abs(change) >= 0.005 or goal == "cross_community"
-    return (_GAINS.get(goal, _OTHER_GAIN) if has_size else _OTHER_GAIN).format(
-        label=metric_named(goal).label,
+    phrase = _GAINS.get(goal, _OTHER_GAIN)
+    if abs(after - before) <= _NOTICEABLE * abs(before):
+        phrase = "{label} stays at about {before}"
+    elif not before:
+        phrase = _OTHER_GAIN
+    label = metric_named(goal).label
+    return phrase.format(
+        label=label.lower() if goal in METRICS else label,
         before=figure(before, goal),
         after=figure(after, goal),
         change=f"{abs(change):.0%}",
