@@ -26,7 +26,8 @@ def draw_front(
     known = [
         y for y in ("hr", "ndcg", "valid_ndcg", "coverage", "max_exposure") if front[y].count()
     ]
-    across = dict.fromkeys(["lambda1", summary["pursued"]])
+    crossing = {"cross_community"} & summary.get("goals", {}).keys()
+    across = dict.fromkeys(["lambda1", summary["pursued"], *crossing])
     figure = Figure(figsize=(11, 0.6 + 4.4 * len(across)), dpi=180, layout="constrained")
     grid = figure.subplots(len(across), 2, squeeze=False).ravel()
     panels = dict(zip(product(across, known[:2]), grid, strict=True))
