@@ -1,6 +1,7 @@
 """Finding the files that a module runs, from its imports and without importing it."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -59,6 +60,8 @@ def _named_in(source: bytes, folder: Path, package: str) -> tuple[list[str], lis
 
 def _executed(node: ast.AST) -> Iterator[ast.AST]:
     yield node
-    if not (isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")):
-        for child in ast.iter_child_nodes(node):
-            yield from _executed(child)
+    children = list(ast.iter_child_nodes(node))
+    if isinstance(node, ast.If) and re.fullmatch(r"(\w+\.)?TYPE_CHECKING", ast.unparse(node.test)):
+        children = [*node.orelse]
+    for child in children:
+        yield from _executed(child)

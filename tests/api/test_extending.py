@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ import pytest
 import stepout
 from samples import QUICK, ROOT
 from stepout.errors import SettingsError
+from stepout.settings.compose import composed
+from stepout.source_code import source_files
 
 SCRIPT, OBJECTIVE = re.findall(
     r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.DOTALL
@@ -109,3 +112,35 @@ def test_a_wrong_name_is_refused_before_any_work(module, setting, message):
     with pytest.raises(SettingsError, match=message):
         stepout.run(out="run", overrides=setting.format(module).split())
     assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("setting", ["model", "rerank.model"])
+@pytest.mark.parametrize("value", ["abc", "true", "[1]"])
+def test_a_value_of_the_wrong_kind_is_refused_before_any_work(module, setting, value):
+    group = "model" if setting == "model" else f"model@{setting}"
+    with pytest.raises(SettingsError, match=rf"setting {setting}\.scale=.*a number"):
+        stepout.run(
+            out="run", overrides=[f"{group}={module}.Factorisation", f"{setting}.scale={value}"]
+        )
+    assert not list(Path("run").rglob("raw"))
+
+
+def test_an_object_in_place_of_a_function_is_refused():
+    with pytest.raises(SettingsError, match="not a partial object"):
+        stepout.run(objective=partial(max, 1))
+
+
+def test_an_override_beats_what_is_inherited_where_the_model_is_reranked_itself(module):
+    overrides = [f"model={module}.Factorisation", "experiment=quick", "model.dim=4"]
+    values = composed(overrides, inherited={"model.dim": 8, "rerank.model.dim": 8})
+    assert values["model"]["dim"] == 4
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["if not TYPE_CHECKING:\n import b", "if typing.TYPE_CHECKING:\n import c\nelse:\n import b"],
+)
+def test_an_import_that_runs_counts_beside_one_for_type_checking(code, tmp_path):
+    for name, text in {"a": code, "b": "", "c": ""}.items():
+        (tmp_path / f"{name}.py").write_text(text, "utf-8")
+    assert [file.stem for file in source_files("a", [tmp_path])] == ["a", "b"]

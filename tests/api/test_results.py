@@ -239,6 +239,13 @@ def test_a_cut_off_file_is_named(run, name, has_digests):
                 call(stepout.load(out))
 
 
+def test_a_notebook_is_not_shown_another_runs_figure(run):
+    out = shutil.copytree(run.path, Path("run"))
+    (out / "pareto.png").write_bytes(b"another")
+    with pytest.raises(RunFolderError, match=r"pareto\.png is cut off or changed"):
+        stepout.load(out)._repr_html_()
+
+
 def test_a_rerun_mends_cut_off_files(run, town):
     out = shutil.copytree(run.path, Path("run"))
     for name in ("served/model.npz", "recommendations.parquet", "front.csv", "run.json"):

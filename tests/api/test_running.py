@@ -9,6 +9,7 @@ import pytest
 
 import stepout
 from samples import QUICK, SMALL, pairs, town_frames, write_town
+from stepout.api.settings import settings_for
 from stepout.errors import InputError, SettingsError
 
 ONE = [*QUICK, "experiment=quick", "sweep=[]", "rerank=none"]
@@ -161,6 +162,18 @@ def test_like_follows_a_reranked_choice(town):
     this = stepout.run(**town, like=last, out="next")
     assert this.front["point"].to_list() == ["svdpp_plain", "svdpp_bridge_2", "popular", "random"]
     assert this.recommend().equals(last.recommend())
+
+
+def test_like_takes_overrides_in_any_form(demo_run):
+    was = demo_run.settings["rerank"]["goals"]
+    for override in ("rerank.goals.reach=7", "rerank.goals={reach: 7}", "++rerank.goals.reach=7"):
+        assert settings_for({}, [override], demo_run).rerank.goals == was | {"reach": 7}
+
+
+@pytest.mark.parametrize("override", ["rerank=none", "objective=as_printed", "model=svdpp"])
+def test_like_refuses_another_method(demo_run, override):
+    with pytest.raises(SettingsError, match=f"For {override}, start afresh"):
+        settings_for({}, [override], demo_run)
 
 
 def test_repeats_give_a_row_per_seed_and_serve_the_first(town):

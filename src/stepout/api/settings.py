@@ -15,6 +15,10 @@ from stepout.settings.points import GIVEN, all_points
 from stepout.settings.schema import Settings, checked
 
 _INPUTS = ("interactions", "links", "items", "valid", "test", "exclude", "path")
+_PATHS = {*(f"dataset.{role}" for role in _INPUTS), "features.users", "features.items"}
+_OF_THE_SOURCE = {f"dataset.{key}" for key in ("name", "reader", "files", "url", "downloads")}
+_OF_THE_MACHINE = ("device", "runner.")
+_GROUPS = ("model", "objective", "rerank")
 
 
 def settings_for(paths: dict[str, Path], overrides: list[str], last: Run | None) -> Settings:
@@ -57,7 +61,13 @@ def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
                 "Name it in this run's settings too."
             )
     point = next(p for p in front.points(last.front) if p.name == last.summary["chosen"])
-    groups = [f"{group}={was[group]['name']}" for group in ("model", "objective", "rerank")]
+    groups = [f"{group}={was[group]['name']}" for group in _GROUPS]
+    for override in overrides:
+        if (group := override.partition("=")[0]) in _GROUPS and override not in groups:
+            raise SettingsError(
+                f"--like keeps the last run's {group}={was[group]['name']}. "
+                f"For {override}, start afresh without --like."
+            )
     groups.append(f"model@rerank.model={was['rerank']['model']['name']}")
     if not any(override.startswith("dataset=") for override in overrides):
         groups.append(f"dataset={was['dataset']['name']}")
@@ -71,11 +81,6 @@ def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
         # The default cap comes from the re-ranked model, which this run does not train.
         narrowed["rerank.cap"] = read_json(Folder(last.path).serving)["cap"]
     return composed([*groups, *overrides], inherited=kept | narrowed | {"choose.point": None})
-
-
-_PATHS = {*(f"dataset.{role}" for role in _INPUTS), "features.users", "features.items"}
-_OF_THE_SOURCE = {f"dataset.{key}" for key in ("name", "reader", "files", "url", "downloads")}
-_OF_THE_MACHINE = ("device", "runner.")
 
 
 def _require_same_inputs(settings: Settings, last: Run) -> None:

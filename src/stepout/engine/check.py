@@ -14,7 +14,10 @@ from stepout.settings.schema import Settings
 
 
 def run(settings: Settings, folder: Folder) -> None:
-    _require_the_means(settings)
+    _require_device_and_runner(settings)
+    for key, model in (("model", settings.model), ("rerank.model", settings.rerank.model)):
+        if extensions.is_import_path(model.name):
+            extensions.require_types(key, dict(model))
     given = input_files(settings)
     found = {key: _digest(key, path) for key, path in given.items()}
     features = {key: found.pop(key) for key in given if key.startswith("features.")}
@@ -53,7 +56,7 @@ def input_files(settings: Settings) -> dict[str, Path]:
     return given
 
 
-def _require_the_means(settings: Settings) -> None:
+def _require_device_and_runner(settings: Settings) -> None:
     if settings.device == "cuda":
         from stepout.machine import device
 

@@ -47,7 +47,7 @@ class Contents(Snapshot):
         return dict(self.read(lambda: read_json(self.folder.summary)))
 
     def figure(self) -> bytes:
-        return self.read(self.folder.figure.read_bytes)
+        return self.read(lambda: _content(self.folder.figure))
 
     def recommend(self, ids: pl.Series | None, n: int, point: str | None) -> pl.DataFrame:
         numbers = None if ids is None else numbers_of(ids, self.catalogue.users, "user")
@@ -100,6 +100,11 @@ class Contents(Snapshot):
         )
         excluded_items = self._once("excluded_items", lambda: load_excluded_items(self.folder))
         return ranked(scores, excluded_pairs, n, users, excluded_items)
+
+
+def _content(path: Path) -> bytes:
+    with opened(path) as file:
+        return file.read()
 
 
 def _front(path: Path) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from typing import Any
 
 from hydra import compose, initialize_config_dir, initialize_config_module
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
@@ -40,9 +41,10 @@ def composed(
             else initialize_config_module("stepout.conf", version_base=None)
         ):
             root = compose("config", overrides)
-        given = {override.partition("=")[0] for override in overrides}
+        parsed = OverridesParser.create().parse_overrides(overrides)
+        given = flattened({override.key_or_group: override.value() for override in parsed})
         values = with_defaults(plain_values(root))
-        for key in (inherited or {}).keys() & flattened(values).keys() - given:
+        for key in (inherited or {}).keys() & flattened(values).keys() - given.keys():
             *sections, name = key.split(".")
             reduce(getitem, sections, values)[name] = (inherited or {})[key]
         return values

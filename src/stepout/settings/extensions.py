@@ -22,11 +22,12 @@ from stepout.source_code import source_digest, source_files
 
 IMPORT_PATH = r"^[^\W\d]\w*(\.[^\W\d]\w*)+$"
 _BASES = {"model": "stepout.models.base.Model", "rerank": "stepout.ranking.goals.Goal"}
+_KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text", list: "a list"}
 
 registered: dict[str, Any] = {}
-"""The objects that were passed in. One from a notebook or a script cannot be imported."""
+"""These objects were passed in. One from a notebook or a script cannot be imported."""
 _imported_at: dict[str, str] = {}
-"""For each module that `load` has imported, the digest that its code had then."""
+"""Each module that `load` has imported has here the digest that its code had then."""
 
 
 def is_import_path(name: object) -> bool:
@@ -35,6 +36,10 @@ def is_import_path(name: object) -> bool:
 
 def register(thing: Any) -> str:
     """Return the name under which the settings can refer to this class or function."""
+    if not (inspect.isclass(thing) or inspect.isroutine(thing)):
+        raise SettingsError(
+            f"A setting takes a class or a function itself, and not a {type(thing).__name__} object."
+        )
     name = re.sub(r"[^\w.]", "_", f"{thing.__module__}.{thing.__qualname__}")
     registered[name] = thing
     return name
@@ -90,6 +95,25 @@ def defaults(group: str, name: str) -> dict[str, Any]:
     return values | {"name": name}
 
 
+def require_types(setting: str, model: dict[str, Any]) -> None:
+    """Refuse a value of a user's model that is of another kind than its default.
+
+    Any setting may be null or `auto`, and one whose default is either may be anything.
+    """
+    for key, default in defaults("model", model["name"]).items():
+        value, wanted = model.get(key), _kind(default)
+        if wanted and _kind(value) not in (None, wanted):
+            raise SettingsError(
+                f"Bad setting {setting}.{key}={value!r}: It should be {wanted}, "
+                f"as its default {default!r} is."
+            )
+
+
+def _kind(value: object) -> str | None:
+    found = (name for kind, name in _KINDS.items() if isinstance(value, kind))
+    return None if value == "auto" else next(found, None)
+
+
 def built_in_goals() -> list[str]:
     """Return the names of the goals that conf/ gives a weight."""
     balanced = yaml.safe_load((files("stepout.conf") / "rerank/balanced.yaml").read_bytes())
@@ -101,7 +125,7 @@ def with_defaults(values: dict[str, Any]) -> dict[str, Any]:
     if not is_import_path(name := values["rerank"]["model"]):
         return values
     model = values["model"] if name == values["model"]["name"] else defaults("model", name)
-    return values | {"rerank": values["rerank"] | {"model": model}}
+    return values | {"rerank": values["rerank"] | {"model": dict(model)}}
 
 
 def digest(name: str) -> str:
