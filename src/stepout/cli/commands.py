@@ -1,6 +1,5 @@
 """What each command does."""
 
-import io
 import json
 from argparse import Namespace
 from pathlib import Path
@@ -22,21 +21,6 @@ def run(args: Namespace) -> None:
 
 
 rerank = run
-
-
-def recommend(args: Namespace) -> None:
-    from stepout.api.results import load
-    from stepout.report.spreadsheet import write_csv
-
-    text = io.BytesIO()
-    write_csv(load(args.run).recommend(args.user, args.n, args.point), text)
-    progress.show(text.getvalue())
-
-
-def show(args: Namespace) -> None:
-    from stepout.api.results import load
-
-    progress.show(load(args.run).show(args.user, args.point))
 
 
 def audit(args: Namespace) -> None:

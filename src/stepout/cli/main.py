@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from stepout import __version__
+from stepout.cli import serving
 from stepout.errors import plain_failures
 
 _EXAMPLES = """\
@@ -21,6 +22,7 @@ examples:
   stepout graph edges.txt --add 100 --sis --out STUDY
   stepout ui                                 the runs in MLflow
 """
+_COMMANDS = "stepout.cli.commands"
 _FORMATS = "Tables may be CSV or other delimited text, JSON Lines (both also .gz), Parquet or xlsx."
 
 
@@ -47,16 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     table(run, "test", "your own test part; --interactions is then the training part")
     run.add_argument("--like", type=Path, metavar="LAST_RUN", help="train only its chosen point")
 
-    recommend = command("recommend", "print a run's recommendations as CSV")
-    recommend.add_argument("run", type=Path, metavar="RUN")
-    recommend.add_argument("--user", action="append", metavar="ID", help="repeatable; default: all")
-    recommend.add_argument("-n", type=int, default=10, help="items per user (default: 10)")
-    recommend.add_argument("--point", metavar="NAME", help="a point of front.csv, as evaluated")
-
-    show = command("show", "print the large communities, and a few users' lists before and after")
-    show.add_argument("run", type=Path, metavar="RUN")
-    show.add_argument("--user", action="append", metavar="ID", help="repeatable; default: a few")
-    show.add_argument("--point", metavar="NAME", help="a point of front.csv; default: the chosen")
+    serving.add_commands(command)
 
     audit = command(
         "audit", "measure any recommender's lists, beside popular and random ones", _FORMATS
@@ -111,7 +104,7 @@ def _with_ids_attached(words: list[str]) -> list[str]:
     """argparse would take an id that starts with a minus, as Yelp's often do, for an option."""
     attached, rest = [], iter(words)
     for word in rest:
-        value = next(rest, None) if word == "--user" else None
+        value = next(rest, None) if word in serving.ID_OPTIONS else None
         attached.append(word if value is None else f"{word}={value}")
     return attached
 
@@ -130,4 +123,5 @@ def _parsed(words: list[str]) -> argparse.Namespace:
 def main(words: list[str] | None = None) -> None:
     with plain_failures():
         args = _parsed(sys.argv[1:] if words is None else words)
-        getattr(import_module("stepout.cli.commands"), args.command)(args)
+        module = serving if args.command in serving.COMMANDS else import_module(_COMMANDS)
+        getattr(module, args.command)(args)
