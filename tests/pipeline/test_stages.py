@@ -26,7 +26,7 @@ def test_the_committed_files_are_current(tmp_path):
 
 def test_the_chain_has_every_step():
     modules = {path.stem for path in (ROOT / "src/stepout/steps").glob("[a-z]*.py")}
-    assert modules == set(CHAIN)
+    assert modules - {"trial"} == set(CHAIN)  # only `stepout tune` runs trials
 
 
 @pytest.mark.parametrize("setting", ["split", "evaluation.n"])

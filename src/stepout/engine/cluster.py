@@ -62,6 +62,15 @@ def require_cluster(settings: Settings) -> None:
             pass
 
 
+@contextmanager
+def one_cluster(settings: Settings, tasks: int) -> Iterator[tuple[Settings, int]]:
+    """Yield settings under which all calls share one cluster, and its number of workers."""
+    with _connected(settings, tasks) as client:
+        address = settings.runner.address or client.scheduler_info()["address"]
+        runner = settings.runner.model_copy(update={"address": address, "workers": None})
+        yield settings.model_copy(update={"runner": runner}), len(_hosts(client))
+
+
 def run_on_cluster(
     tasks: list[Task], settings: Settings, target: Callable[[Task], Path]
 ) -> Iterator[Task]:
