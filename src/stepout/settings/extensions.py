@@ -38,7 +38,7 @@ def register(thing: Any) -> str:
     """Return the name under which the settings can refer to this class or function."""
     if not (inspect.isclass(thing) or inspect.isroutine(thing)):
         raise SettingsError(
-            f"A setting takes a class or a function itself, and not a {type(thing).__name__} object."
+            f"A setting takes a class or a function itself, not a {type(thing).__name__} object."
         )
     name = re.sub(r"[^\w.]", "_", f"{thing.__module__}.{thing.__qualname__}")
     registered[name] = thing
