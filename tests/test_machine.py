@@ -3,12 +3,14 @@ import torch
 
 import stepout
 from samples import SMALL, settings_with
+from stepout import machine
+from stepout.engine import execution
 from stepout.engine.plan import Task
 from stepout.errors import SettingsError
 from stepout.models.primitives import Backend
 from stepout.ranking import on_torch
 from stepout.runs.folder import Folder
-from stepout.steps import Step, execution, machine
+from stepout.steps import Step
 
 TRIAL = machine._trial
 FAILURES = [
@@ -35,7 +37,7 @@ def raising(error):
 def _a_gpu(monkeypatch):
     """A new process on a machine with a working GPU, for which the CPU stands in if need be."""
     monkeypatch.setattr(machine, "_has_cuda", lambda: True)
-    monkeypatch.setattr(machine, "_gave_up", False)
+    monkeypatch.setattr(machine, "_gpu_abandoned", False)
     if not torch.cuda.is_available():
         monkeypatch.setattr(machine, "_trial", lambda _: TRIAL("cpu"))
     machine._try_out.cache_clear()

@@ -27,7 +27,7 @@ def test_a_read_only_install_without_a_home_loads_every_step_and_serves(demo_run
     A whole run would have to compile every loop.
     """
     shutil.copytree(ROOT / "src/stepout", "stepout", ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copytree(ROOT / "conf", "stepout/conf")
+    shutil.copytree(ROOT / "conf", "stepout/conf", dirs_exist_ok=True)
     for blocked in ("stepout/kernels/__pycache__", "home"):
         Path(blocked).touch()
     script = """

@@ -9,10 +9,9 @@ import pytest
 
 import stepout
 from samples import QUICK, SMALL, write_town
-from stepout import staging
 from stepout.engine import runner
 from stepout.errors import DivergedError, RunFolderError
-from stepout.runs.staging import staged
+from stepout.runs import staging
 
 ONE = ["experiment=quick", "sweep=[]", "rerank=none"]
 
@@ -114,7 +113,7 @@ def test_a_folder_of_other_things_is_refused_and_untouched(go):
 
 
 def test_a_second_run_into_the_same_folder_is_refused(go):
-    with staged(Path("run")), pytest.raises(RunFolderError, match="Another run"):
+    with staging.staged(Path("run")), pytest.raises(RunFolderError, match="Another run"):
         go()
 
 
