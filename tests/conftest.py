@@ -4,6 +4,15 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+# Each worker of xdist has one core, so that is the default of `threads`, also in a subprocess.
+# numba's own pool keeps its size, so a test may still ask for two. Idle threads must not spin.
+# The libraries read this when they are imported.
+os.environ.update(
+    LOKY_MAX_CPU_COUNT="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OMP_WAIT_POLICY="passive"
+)
+
+import numba
+
 import stepout
 from samples import SMALL, write_town
 
@@ -33,6 +42,12 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """A test does not inherit the threads that an earlier one asked for."""
+    numba.set_num_threads(1)
+
+
 @pytest.fixture(scope="session")
 def real_data(request):
     if not os.environ.get("STEPOUT_DATA"):
@@ -42,8 +57,13 @@ def real_data(request):
 
 @pytest.fixture(scope="session")
 def demo_run(tmp_path_factory):
-    """A small run on the demo data. Tests must not change it."""
-    return stepout.run(out=tmp_path_factory.mktemp("demo") / "run", overrides=SMALL)
+    """A small run on the demo data. Tests must not change it.
+
+    It alone has all the cores, so a test that repeats it also shows that threads change nothing.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("LOKY_MAX_CPU_COUNT")
+        return stepout.run(out=tmp_path_factory.mktemp("demo") / "run", overrides=SMALL)
 
 
 @pytest.fixture(scope="session")

@@ -123,13 +123,13 @@ def test_a_worker_that_dies_while_it_gets_the_data_loses_nothing(cluster, demo_r
 
 
 def test_local_workers_serve_a_script_without_a_main_guard(demo_run):
-    overrides = [*SMALL, "runner=dask"]
+    overrides = [*SMALL, "runner=dask", "runner.workers=2"]
     Path("script.py").write_text(
         f"import stepout\nstepout.run(out='run', overrides={overrides})", encoding="utf-8"
     )
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"Training 4 model\(s\) on \d Dask worker", done.stderr)
+    assert re.search(r"Training 4 model\(s\) on 2 Dask worker", done.stderr)
     assert "Traceback" not in done.stderr
     assert same_front(stepout.load("run"), demo_run)
 

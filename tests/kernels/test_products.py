@@ -24,10 +24,10 @@ def test_products_match_dense_numpy(mask, width, seed):
 def test_the_transposed_product_gives_the_same_bits_on_one_thread():
     rng = np.random.default_rng(0)
     matrix, x = sparse(rng.random((300, 50))), rng.normal(size=(300, 32))
-    threads, on_all = numba.get_num_threads(), sparse_transposed_matmul(matrix, x)
+    numba.set_num_threads(numba.config.NUMBA_NUM_THREADS)
+    on_all = sparse_transposed_matmul(matrix, x)
     numba.set_num_threads(1)
     on_one = sparse_transposed_matmul(matrix, x)
-    numba.set_num_threads(threads)
     assert np.array_equal(on_all, on_one)
 
 
