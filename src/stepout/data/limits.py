@@ -20,7 +20,7 @@ _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]+)(\d+)["'][^>]*(
 
 
 def check_size(name: str, size: int, packed: int) -> None:
-    """`size` is that of the content, and `packed` that of the file on disk."""
+    """Refuse a file that is too large. `size` is that of its content, and `packed` its own."""
     if size > MAX_BYTES:
         raise InputError(f"{name} is past the limit of {MAX_BYTES / 2**30:g} GiB a file, unpacked.")
     if size > max(_ANY_EXPANSION_UP_TO, MAX_EXPANSION * packed):

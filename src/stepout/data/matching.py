@@ -6,7 +6,7 @@ from stepout.errors import InputError
 
 
 def require_shared(ids: pl.Series, known: pl.Series, table: str, kind: str) -> None:
-    """`known` are the ids in the interactions."""
+    """Refuse a table that has none of the `known` ids, which are those in the interactions."""
     require_same_spelling(ids, known, table)
     if len(known) and not ids.is_in(known.implode()).any():
         samples = [series.unique().sort().head(3).to_list() for series in (ids, known)]
@@ -29,7 +29,7 @@ def require_same_spelling(ids: pl.Series, known: pl.Series, table: str) -> None:
 
 
 def _bare(ids: pl.Series) -> pl.Series:
-    """With accents composed, and without a number's thousands marks or its `.0`."""
+    """Compose the accents, and take away a number's thousands marks and its `.0`."""
     ids = ids.str.normalize("NFC").str.replace(r"^([\d,]+)\.0$", "$1")
     grouped = ids.str.contains(r"^[1-9]\d{0,2}([,.'\s]\d{3})+$").fill_null(False)
     return ids.str.replace_all(r"\D", "").zip_with(grouped, ids)

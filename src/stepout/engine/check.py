@@ -26,12 +26,12 @@ def run(settings: Settings, folder: Folder) -> None:
     for key, names in _code_named(settings).items():
         own = {name: extensions.digest(name) for name in names if extensions.is_import_path(name)}
         # A model may be a bare name in params.yaml, behind which DVC would not see a change.
-        write_json(
-            folder.code(key), digests.of_values(own, key != "rerank" and settings.some_values(key))
-        )
+        model_settings = key != "rerank" and settings.some_values(key)
+        write_json(folder.code(key), digests.of_values(own, model_settings))
 
 
 def _code_named(settings: Settings) -> dict[str, list[str]]:
+    """Return the settings' values that may be import paths, by the setting that they shape."""
     return {
         "model": [settings.model.name, settings.objective.name],
         "rerank.model": [settings.rerank.model.name],

@@ -9,6 +9,7 @@ from stepout.steps import TrainingReport
 
 
 def execute(task: Task, settings: Settings) -> None:
+    """Run a task and record its time. If the GPU fails under `device=auto`, the CPU takes over."""
     started = perf_counter()
     try:
         report = _run(task, settings)
@@ -26,7 +27,7 @@ def execute(task: Task, settings: Settings) -> None:
 
 
 def _run(task: Task, settings: Settings) -> TrainingReport | None:
-    """A step gets only the settings that it declares, so that no cache can miss a change."""
+    """Run a step with only the settings that it declares, so that no cache can miss a change."""
     declared = settings.restricted_to(*task.settings, *WITHOUT_EFFECT)
     return task.step.run(declared, task.folder, *([task.point] if task.point else []))
 

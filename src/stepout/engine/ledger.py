@@ -17,6 +17,8 @@ _MISSING = "missing"
 
 
 class Ledger:
+    """A folder's record of each finished task: its key, and the digests of its files."""
+
     def __init__(self, folder: Folder) -> None:
         self.root, self.path = folder.root, folder.ledger
         self.entries = _entries(self.path)
@@ -33,19 +35,20 @@ class Ledger:
         )
 
     def holds(self, task: Task, key: str) -> bool:
+        """Tell whether the task was done under this key, and its files are unchanged."""
         entry = self.entries.get(task.label, {})
         return entry.get("key") == key and all(
             self._digest(self.root / name) == digest for name, digest in entry["files"].items()
         )
 
     def copy_to(self, root: Path, task: Task) -> None:
-        """Put the results of a step that is held into another folder."""
+        """Copy the results of a task that this folder holds into another."""
         for name in self.entries[task.label]["files"]:
             if (self.root / name).exists():
                 copy(self.root / name, root / name)
 
     def written(self) -> set[Path]:
-        """Return the paths that the recorded steps wrote, within the folder."""
+        """Return the paths that the recorded tasks wrote, within the folder."""
         files = (pair for entry in self.entries.values() for pair in entry["files"].items())
         return {Path(name) for name, digest in files if digest != _MISSING}
 
@@ -66,7 +69,7 @@ class Ledger:
         write_json(self.path, self.entries)
 
     def keep_only(self, tasks: list[Task], others: Collection[Path]) -> None:
-        """Remove what a killed run left: all but the results of `steps`, and the files `others`."""
+        """Remove what a killed run left: all but the results of `tasks`, and the files `others`."""
         self.entries = {task.label: self.entries[task.label] for task in tasks}
         write_json(self.path, self.entries)
         wanted = {self.root / name for name in self.written()}

@@ -38,7 +38,7 @@ def list_accuracy(lists: Lists, held_out: Sparse, n: int) -> Accuracy:
 
 
 def accuracy_if_any(lists: Lists, held_out: Sparse, n: int) -> Accuracy | None:
-    """Another system's lists may come without a held-out part."""
+    """Return the accuracy, or None without a held-out part, as another system's lists may be."""
     return list_accuracy(lists, held_out, n) if held_out.nnz else None
 
 
@@ -52,7 +52,7 @@ def sampled_accuracy(
 def sampled_on_test(
     settings: Settings, vectors: Vectors, test: Sparse, owned: Sparse, n: int
 ) -> Accuracy:
-    """The draw belongs to the split, so it is the same for every model."""
+    """Return the sampled accuracy on the test part. The split's seed draws for every model."""
     rng = stream(settings.split.seed, "test sample")
     return sampled_accuracy(vectors, test, owned, n, settings.evaluation.sampled_items, rng)
 
@@ -96,7 +96,7 @@ def accuracy_among(
 
 
 def _from_ranks(users: Ints, ranks: Ints, held_out: Sparse, n: int) -> Accuracy:
-    """HR = hits / min(n, held-out items); NDCG has binary gain and an ideal list that long."""
+    """Score the hits' ranks. HR divides by min(n, held-out items), the ideal list's length."""
     discounts = 1 / np.log2(np.arange(n) + 2)
     users, ranks = users[ranks <= n], ranks[ranks <= n]
     hits = np.bincount(users, minlength=held_out.shape[0])

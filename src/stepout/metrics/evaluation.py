@@ -28,7 +28,7 @@ class Evaluation:
 
     @cached_property
     def graph(self) -> Sparse:
-        """The base graph, with every list taken up."""
+        """Return the base graph, with every list taken up."""
         return self.base.expanded(self.shown)
 
     @cached_property
@@ -41,7 +41,7 @@ class Evaluation:
 
     @cached_property
     def crossing_hits(self) -> tuple[Floats, Floats] | None:
-        """For each test user, how many of their outside test items are listed, and of how many."""
+        """Count each test user's outside test items: those that are listed, and all."""
         if self.test_pairs is None or not (crosses := self.base.crossing(self.test_pairs)).any():
             return None
         owners, users = entry_rows(self.test_pairs), users_with_items(self.test_pairs)

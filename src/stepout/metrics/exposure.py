@@ -7,17 +7,17 @@ from stepout.data.network import column_sizes
 
 
 def coverage(shown: Sparse) -> float:
-    """The share of the catalogue that is in some list."""
+    """Return the share of the catalogue that is in some list."""
     return float((column_sizes(shown) > 0).mean())
 
 
 def max_exposure(shown: Sparse) -> float:
-    """The share of users who are shown the most-shown item."""
+    """Return the share of users who are shown the most-shown item."""
     return float(column_sizes(shown).max() / shown.shape[0])
 
 
 def gini(shown: Sparse) -> float:
-    """0 if all items are shown equally often, and near 1 if a few take everything."""
+    """Return 0 if all items are shown equally often, and near 1 if a few take everything."""
     counts = np.sort(column_sizes(shown)).astype(float)
     places = 2 * np.arange(len(counts)) + 1 - len(counts)
     return float((places * counts).sum() / (len(counts) * max(counts.sum(), 1)))

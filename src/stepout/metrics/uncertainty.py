@@ -8,17 +8,17 @@ _RESAMPLES = 1000
 
 
 def standard_error(values: Floats) -> float:
-    """Of the mean. A single value leaves it unbounded."""
+    """Return the standard error of the mean. A single value leaves it unbounded."""
     return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else np.inf
 
 
 def clearly_above(first: Floats, second: Floats, errors: float) -> bool:
-    """Whether the first mean exceeds the second by so many standard errors, paired by user."""
+    """Tell whether the first mean exceeds the second by so many paired standard errors."""
     return bool((first - second).mean() > errors * standard_error(first - second))
 
 
 def bootstrap_means(values: Floats, rng: np.random.Generator) -> Floats:
-    """From series × users to series × resamples. Every series gets the same resampled users."""
+    """Turn series × users into series × resampled means, with the same users for every series."""
     users = values.shape[1]
     draws = (
         np.bincount(rng.integers(users, size=users), minlength=users) for _ in range(_RESAMPLES)
@@ -27,7 +27,7 @@ def bootstrap_means(values: Floats, rng: np.random.Generator) -> Floats:
 
 
 def interval(resampled: Floats) -> tuple[float, float] | tuple[None, None]:
-    """The central 95%, without the resamples in which a ratio has no value."""
+    """Return the central 95%, without the resamples in which a ratio has no value."""
     resampled = resampled[np.isfinite(resampled)]
     if len(resampled) == 0:
         return None, None

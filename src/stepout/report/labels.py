@@ -19,7 +19,7 @@ _LEADER = {"arrowstyle": "-", "color": "#666666", "lw": 0.4, "shrinkA": 0, "shri
 
 
 def label_points(axes: Axes, labels: list[tuple[str, tuple[float, float]]]) -> None:
-    """Each takes the nearest of the places that cover the fewest markers, labels and lines."""
+    """Put each label at the nearest place that covers the fewest markers, labels and lines."""
     spots = axes.transData.transform([spot for _, spot in labels])
     taken = [Bbox([spot, spot]).padded(14) for spot in spots]
     solid = [line for line in axes.lines if line.get_linestyle() != "None"]

@@ -11,7 +11,7 @@ _PLAIN = r"^(-[A-Za-z0-9_-]*|[+-][0-9.]+)$"
 
 
 def write_csv(table: pl.DataFrame, out: Path | IO[bytes]) -> None:
-    """A cell that would be run as a formula gets a leading apostrophe."""
+    """Write the table, with an apostrophe before each cell that would be run as a formula."""
     text = pl.col(pl.String)
     is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN)
     table.with_columns(pl.when(is_formula).then("'" + text).otherwise(text).name.keep()).write_csv(

@@ -14,7 +14,10 @@ _LEAST_ROOM = 0.03
 def warnings(
     groups: pl.DataFrame, valid: Mapping[str, Floats], goals: Collection[str]
 ) -> list[str]:
-    """`groups` has the means of each trained or re-ranked group, and `valid` its NDCG per user."""
+    """Warn of a model that is no better than popularity, and of a curve that does not move.
+
+    `groups` has the means of each trained or re-ranked group, and `valid` its NDCG per user.
+    """
     found = []
     if valid:
         best = max(groups["group"], key=lambda name: valid[name].mean())

@@ -31,7 +31,7 @@ class Chart:
 
     @property
     def shared_path(self) -> str:
-        """The path that shows the chart on any server, until the page is reloaded."""
+        """Return the path that shows the chart on any server, until the page is reloaded."""
         return f"{self._path}&viewStateShareKey=pareto"
 
     def description(self) -> str:

@@ -62,7 +62,7 @@ def read(folder: Path, settings: DatasetSettings) -> Raw:
 def _blocks(
     path: Path, encoding: str | None, needed: list[pl.Expr], optional: Sequence[str] = ()
 ) -> Iterator[pl.DataFrame]:
-    """Each `needed` column is made from one field, which every record must have in a fit form."""
+    """Read the records in blocks. Each must have a fit field for every `needed` column."""
     fields, rows = [column.meta.root_names()[0] for column in needed], 0
     for block, lines in stream_json_lines(path, encoding, [*fields, *optional]):
         rows += len(block)
@@ -87,7 +87,7 @@ def _lazy(blocks: Callable[[], Iterator[pl.DataFrame]], schema: pl.Schema) -> pl
 
 
 def _links(path: Path, encoding: str | None, reviewers: pl.Series) -> tuple[pl.LazyFrame, int]:
-    """The listed friendships between reviewers, and the number of the others."""
+    """Return the listed friendships between reviewers, and the number of the others."""
     known, sizes = Vocabulary.of(reviewers), []
 
     def listed() -> Iterator[pl.DataFrame]:
@@ -105,7 +105,7 @@ def _links(path: Path, encoding: str | None, reviewers: pl.Series) -> tuple[pl.L
 
 
 def _businesses(path: Path, encoding: str | None, city: str | None) -> pl.DataFrame:
-    """item, name, text. The file may be absent, unless a city is asked for."""
+    """Return `item`, `name` and `text`. The file may be absent, unless a city is asked for."""
     if not path.is_file():
         if city is not None:
             raise InputError(f"dataset.city needs {path}, which does not exist.")
