@@ -6,17 +6,20 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from distributed import Client
 
 import stepout
-from samples import ROOT, SMALL, free_port, server
+from samples import ROOT, SMALL, free_port, server, settings_with
 from stepout.cli.main import main
+from stepout.engine.cluster import one_cluster
 from stepout.errors import ClusterError, DivergedError, SettingsError
 
 DASK = [sys.executable, "-m", "dask"]
@@ -132,6 +135,19 @@ def test_local_workers_serve_a_script_without_a_main_guard(demo_run):
     assert re.search(r"Training 4 model\(s\) on 2 Dask worker", done.stderr)
     assert "Traceback" not in done.stderr
     assert same_front(stepout.load("run"), demo_run)
+
+
+def test_a_local_worker_that_is_slow_to_stop_is_killed():
+    def linger():
+        threading.Thread(target=time.sleep, args=(600,), daemon=False).start()
+        return os.getpid()
+
+    with (
+        one_cluster(settings_with("runner=dask"), 1) as (settings, _),
+        Client(settings.runner.address, set_as_default=False) as client,
+    ):
+        (pid,) = client.run(linger).values()
+    assert not psutil.pid_exists(pid)
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(capsys):

@@ -14,7 +14,6 @@ from typing import TypeVar
 from uuid import uuid4
 
 import dask
-import joblib.externals.loky  # noqa: F401  # registers the "loky" way to start a process
 from distributed import (
     CancelledError,
     Client,
@@ -26,6 +25,7 @@ from distributed import (
     get_worker,
 )
 from distributed.comm.core import CommClosedError
+from joblib.externals.loky.backend.process import LokyProcess
 
 from stepout.atomic import replacing
 from stepout.engine.check import own_code
@@ -47,12 +47,14 @@ Files = dict[str, bytes]
 # torch's seed belongs to the process, so a worker with several threads still trains one by one.
 _TURN = threading.Lock()
 _LOCAL = {
-    # Unlike "spawn", it does not run the caller's script again in each worker.
+    # Importing loky registers it. Unlike "spawn", it does not run the caller's script again.
     "distributed.worker.multiprocessing-method": "loky",
     # By default, workers give freed memory back at once, and each batch must fault it in again.
     "distributed.nanny.pre-spawn-environ": {},
     "distributed.nanny.environ.TQDM_DISABLE": "1",
 }
+# Dask kills a worker that is slow to stop, as on a busy machine, and loky can only terminate one.
+LokyProcess.kill = LokyProcess.terminate
 
 
 def require_cluster(settings: Settings) -> None:
