@@ -51,12 +51,10 @@ def load(name: str) -> Any:
         return registered[name]
     module_name, _, attribute = name.rpartition(".")
     # A command does not look in the current folder by itself, and DVC may run it in a copy.
-    sys.path += {str(Path.cwd()), os.environ.get("DVC_ROOT", str(Path.cwd()))} - {*sys.path}
-    if (module := sys.modules.get(module_name)) and module_name in _imported_at:
-        for stale in _own_modules(module) if _imported_at[module_name] != _digest(module) else ():
-            del sys.modules[stale.__name__]
-            # Python dates its bytecode to the second, which a quick edit escapes.
-            Path(cache_from_source(str(stale.__file__))).unlink(missing_ok=True)
+    for folder in (str(Path.cwd()), os.environ.get("DVC_ROOT")):
+        if folder and folder not in sys.path:
+            sys.path.append(folder)
+    _forget_if_edited(module_name)
     try:
         importlib.invalidate_caches()
         module = importlib.import_module(module_name)
@@ -66,6 +64,17 @@ def load(name: str) -> Any:
         raise SettingsError(
             f"Could not import {name}: {error}. It must be installed, or in the current folder."
         ) from error
+
+
+def _forget_if_edited(module_name: str) -> None:
+    """Drop a module that `load` imported, and the user's others that it runs, after an edit."""
+    module, digest_then = sys.modules.get(module_name), _imported_at.get(module_name)
+    if module is None or digest_then is None or digest_then == _digest(module):
+        return
+    for stale in _own_modules(module):
+        del sys.modules[stale.__name__]
+        # Python dates its bytecode to the second, which a quick edit escapes.
+        Path(cache_from_source(str(stale.__file__))).unlink(missing_ok=True)
 
 
 def defaults(group: str, name: str) -> dict[str, Any]:
@@ -82,17 +91,17 @@ def defaults(group: str, name: str) -> dict[str, Any]:
     if group == "rerank":
         goals = dict.fromkeys(built_in_goals(), 0.0) | {name.rpartition(".")[2]: 1.0}
         values = {"defaults": ["balanced", "_self_"], "goals": goals}
-    for parent in classes if group == "model" else ():
-        file = (
-            files("stepout.conf")
-            / f"model/{parent.__module__.removeprefix('stepout.models.')}.yaml"
-        )
-        values |= (
-            yaml.safe_load(file.read_bytes())
-            if file.is_file()
-            else vars(parent).get("defaults", {})
-        )
+    elif group == "model":
+        for parent in classes:
+            values |= _own_defaults(parent)
     return values | {"name": name}
+
+
+def _own_defaults(model: type) -> dict[str, Any]:
+    """Return the settings that this very class adds. Those of our models are in conf/."""
+    file = files("stepout.conf") / f"model/{model.__module__.removeprefix('stepout.models.')}.yaml"
+    found = yaml.safe_load(file.read_bytes()) if file.is_file() else vars(model).get("defaults", {})
+    return dict(found)
 
 
 def require_types(setting: str, model: dict[str, Any]) -> None:
