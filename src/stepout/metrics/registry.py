@@ -27,7 +27,9 @@ class Metric:
     is_share: bool = False
     has_interval: bool = False
     """Whether front.csv gives its bootstrap intervals, for which `measure` must give a Ratio."""
+    lower_is_better: bool = False
     in_terminal: bool = False
+    in_report: bool = True
 
 
 def _mean(accuracy: "Accuracy | None", name: str) -> Ratio | None:
@@ -61,11 +63,13 @@ METRICS = {
         "the hit rate among a sample of the items, as the paper measures it",
         lambda lists: _mean(lists.sampled, "hr"),
         is_share=True,
+        in_report=False,
     ),
     "ndcg_sampled": Metric(
         "Sampled NDCG",
         "the accuracy among a sample of the items, as the paper measures it",
         lambda lists: _mean(lists.sampled, "ndcg"),
+        in_report=False,
     ),
     "valid_ndcg": Metric(
         "Validation NDCG",
@@ -101,12 +105,14 @@ METRICS = {
         lambda lists: exposure.max_exposure(lists.shown),
         format=".3f",
         is_share=True,
+        lower_is_better=True,
         in_terminal=True,
     ),
     "gini": Metric(
         "Inequality (Gini)",
         "how unequally often the items are shown",
         lambda lists: exposure.gini(lists.shown),
+        lower_is_better=True,
     ),
     "cross_community": Metric(
         "Crossing",

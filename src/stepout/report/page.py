@@ -15,8 +15,6 @@ from stepout.report.closing import title
 from stepout.report.finding import Row, certainty, figure, finding, goals, is_plain, percent
 from stepout.report.front import accuracy_name, curves, means, with_groups
 
-_ONLY_IN_CSV = ("hr_sampled", "ndcg_sampled")
-_LOWER_IS_BETTER = ("max_exposure", "gini")
 # These have a card whether they are pursued or not, for one goal can be bought with another.
 _GOALS = ("cross_community", "reach", "lambda1", "coverage")
 _ALONG_THE_FRONT = ("cross_community", "reach", "coverage", "max_exposure")
@@ -39,7 +37,7 @@ def page(
     metrics = {
         name: metric_named(name)
         for name in (*METRICS, *pursued)
-        if name not in _ONLY_IN_CSV and front[name].count()
+        if metric_named(name).in_report and front[name].count()
     }
     rows = _rows(front, list(metrics))
     chosen = rows[summary["chosen"]] if summary["chosen"] else None
@@ -132,7 +130,7 @@ def _chart(
                 "label": metric.label,
                 "meaning": metric.meaning,
                 "share": metric.is_share,
-                "direction": -1 if name in _LOWER_IS_BETTER else 1,
+                "direction": -1 if metric.lower_is_better else 1,
             }
             for name, metric in metrics.items()
         ],
