@@ -494,6 +494,7 @@ stages:
     - src/stepout/report/figure.py
     - src/stepout/report/finding.py
     - src/stepout/report/front.py
+    - src/stepout/report/glossary.py
     - src/stepout/report/goals.py
     - src/stepout/report/intervals.py
     - src/stepout/report/labels.py

@@ -63,6 +63,7 @@ stages:
       - src/stepout/report/figure.py
       - src/stepout/report/finding.py
       - src/stepout/report/front.py
+      - src/stepout/report/glossary.py
       - src/stepout/report/goals.py
       - src/stepout/report/intervals.py
       - src/stepout/report/labels.py
@@ -213,7 +214,9 @@ stages:
     - src/stepout/progress.py
     - src/stepout/report/__init__.py
     - src/stepout/report/figure.py
+    - src/stepout/report/finding.py
     - src/stepout/report/front.py
+    - src/stepout/report/glossary.py
     - src/stepout/report/labels.py
     - src/stepout/runs/__init__.py
     - src/stepout/runs/folder.py

@@ -1,6 +1,6 @@
 """The Pareto figure: HR and NDCG against λ₁."""
 
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 
 from stepout.metrics.registry import metric_named
 from stepout.report.front import curves, means, undominated
+from stepout.report.glossary import dot_label
 from stepout.report.labels import label_points
 
-_STYLES = (("#0072B2", "o"), ("#D55E00", "s"))
+_STYLES = (("#0072B2", "o"), ("#D55E00", "s"), ("#009E73", "^"), ("#CC79A7", "D"))
 _GREY = "#666666"
 
 
@@ -48,7 +49,7 @@ def draw_front(
     figure.set_layout_engine("none")
     for (x, y), axes in panels.items():
         rows = means(front).filter(pl.col("objective").is_not_null()).iter_rows(named=True)
-        label_points(axes, [(_label(row), (row[x], row[y])) for row in rows])
+        label_points(axes, [(dot_label(row), (row[x], row[y])) for row in rows])
     figure.savefig(path, format="png", metadata={"Software": None})
 
 
@@ -56,7 +57,7 @@ def _draw_panel(axes: Axes, front: pl.DataFrame, x: str, y: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.2)
     axes.margins(0.1)
-    for (colour, marker), (name, curve) in zip(_STYLES, curves(front).items(), strict=False):
+    for (colour, marker), (name, curve) in zip(cycle(_STYLES), curves(front).items(), strict=False):
         axes.errorbar(
             means(curve)[x],
             means(curve)[y],
@@ -88,9 +89,3 @@ def _ranges(curve: pl.DataFrame, metric: str) -> Any:
         below=value.mean() - value.min(), above=value.max() - value.mean()
     )
     return sides.select("below", "above").to_numpy().T.clip(0)
-
-
-def _label(row: dict[str, Any]) -> str:
-    if row["rerank"]:
-        return str(row["position"])
-    return "plain" if row["alpha"] is None else f"α = {row['alpha']:g}".replace("-", "−")
