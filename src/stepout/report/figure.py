@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from stepout.metrics.registry import metric_named
@@ -15,6 +16,8 @@ from stepout.report.labels import label_points
 
 _STYLES = (("#0072B2", "o"), ("#D55E00", "s"), ("#009E73", "^"), ("#CC79A7", "D"))
 _GREY = "#666666"
+# These heights are in inches.
+_TOP, _PANEL, _BETWEEN, _BOTTOM = 0.75, 3.5, 0.9, 0.9
 
 
 def draw_front(
@@ -29,8 +32,7 @@ def draw_front(
     ]
     crossing = {"cross_community"} & summary.get("goals", {}).keys()
     across = dict.fromkeys(["lambda1", summary["pursued"], *crossing])
-    figure = Figure(figsize=(11, 0.6 + 4.4 * len(across)), dpi=180, layout="constrained")
-    grid = figure.subplots(len(across), 2, squeeze=False).ravel()
+    figure, grid = _grid(len(across))
     panels = dict(zip(product(across, known[:2]), grid, strict=True))
     for (x, y), axes in panels.items():
         _draw_panel(axes, front, x, y)
@@ -41,16 +43,26 @@ def draw_front(
     seeds = front["seed"].drop_nulls().n_unique()
     figure.suptitle(
         f"{title}, with lists of {n}"
-        + (f" (means and ranges of {seeds} seeds)" if seeds > 1 else "")
+        + (f" (means and ranges of {seeds} seeds)" if seeds > 1 else ""),
+        y=1 - 0.1 / figure.get_figheight(),
     )
     handles, labels = grid[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")
+    figure.legend(handles, labels, loc="lower center", ncols=len(labels), frameon=False)
+    rows = means(front).filter(pl.col("objective").is_not_null()).to_dicts()
     for (x, y), axes in panels.items():
-        rows = means(front).filter(pl.col("objective").is_not_null()).iter_rows(named=True)
+        axes.autoscale_view()
         label_points(axes, [(dot_label(row), (row[x], row[y])) for row in rows])
     figure.savefig(path, format="png", metadata={"Software": None})
+
+
+def _grid(rows: int) -> tuple[Figure, list[Axes]]:
+    """Lay out rows of two panels. A layout engine would take longer than all the drawing."""
+    height = _TOP + rows * _PANEL + (rows - 1) * _BETWEEN + _BOTTOM
+    figure = Figure(figsize=(11, height), dpi=150)
+    FigureCanvasAgg(figure)  # it measures the labels
+    spacing = {"left": 0.08, "right": 0.985, "wspace": 0.2, "hspace": _BETWEEN / _PANEL}
+    spacing |= {"top": 1 - _TOP / height, "bottom": _BOTTOM / height}
+    return figure, list(figure.subplots(rows, 2, squeeze=False, gridspec_kw=spacing).flat)
 
 
 def _draw_panel(axes: Axes, front: pl.DataFrame, x: str, y: str) -> None:
@@ -80,7 +92,7 @@ def _draw_panel(axes: Axes, front: pl.DataFrame, x: str, y: str) -> None:
     # These lie far from the front, and would squeeze it, so they are given in words.
     untrained = front.filter(pl.col("objective").is_null()).select("model", x, y).rows()
     lines = [f"{name} lists lie at ({across:.4g}, {up:.3g})" for name, across, up in untrained]
-    axes.set_title("\n".join(lines), loc="right", fontsize=8, color=_GREY)
+    axes.set_title("\n".join(lines), loc="right", y=1, fontsize=8, color=_GREY)
 
 
 def _ranges(curve: pl.DataFrame, metric: str) -> Any:
