@@ -8,7 +8,10 @@ from pathlib import Path
 
 from samples import ROOT
 
-ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+ENVIRONMENT = {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "PYTHONDONTWRITEBYTECODE": "",  # or else each stage compiles the package again
+}
 
 
 def sh(folder, *command, fails=False):

@@ -26,6 +26,8 @@ QUICK = [
     "tracking.enabled=false",
     "device=cpu",  # a GPU's results do not repeat bit for bit
 ]
+BRIEF = [*QUICK, "train.max_epochs=2"]
+"""These suit a test for which it does not matter what the models learn."""
 SMALL = [
     *QUICK,
     "rerank.model.temperature=0.2",

@@ -11,7 +11,7 @@ from stepout.cli.main import main
 from stepout.settings import compose
 
 # The examples give no settings, and at full length each would train nine models.
-SHORTER = ["train.max_epochs=4", "rerank.points=3", "tracking.enabled=false"]
+SHORTER = ["train.max_epochs=2", "sweep=[3]", "rerank.points=3", "tracking.enabled=false"]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import stepout
-from samples import QUICK, ROOT
+from samples import BRIEF, QUICK, ROOT
 from stepout.errors import SettingsError
 from stepout.settings.compose import composed
 from stepout.source_code import source_files
@@ -70,16 +70,16 @@ def test_classes_that_one_function_made_are_told_apart(town):
         return Scaled
 
     fronts = [
-        stepout.run(**town, out="run", model=scaled(factor), overrides=ALONE).front
+        stepout.run(**town, out="run", model=scaled(factor), overrides=[*ALONE, "sweep=[]"]).front
         for factor in (1, 0)
     ]
-    ours = stepout.run(**town, overrides=ALONE).front
+    ours = stepout.run(**town, overrides=[*ALONE, "sweep=[]"]).front
     assert fronts[0]["ndcg"].equals(ours["ndcg"])
     assert not fronts[1]["ndcg"].equals(ours["ndcg"])
 
 
 def test_a_named_model_is_reranked_and_trains_on_dask(module, town):
-    settings = [*QUICK, f"rerank.model={module}.Factorisation", "sweep=[]", "alpha=null"]
+    settings = [*BRIEF, f"rerank.model={module}.Factorisation", "sweep=[]", "alpha=null"]
     local = stepout.run(**town, overrides=settings).front
     assert local.filter(model="Factorisation")["rerank"].count() == 2
     assert stepout.run(**town, overrides=[*settings, "runner=dask"]).front.equals(local)
@@ -88,7 +88,7 @@ def test_a_named_model_is_reranked_and_trains_on_dask(module, town):
 def test_a_run_folder_never_has_its_code_imported(module, town):
     named = f"model={module}.Factorisation"
     lists = stepout.run(
-        **town, out="run", overrides=[*QUICK, "experiment=quick", named]
+        **town, out="run", overrides=[*BRIEF, "experiment=quick", named]
     ).recommend()
     assert stepout.run(**town, like="run", overrides=[named]).recommend().equals(lists)
     Path(f"{module}.py").write_text("raise SystemExit('imported')", "utf-8")

@@ -6,10 +6,10 @@ import pytest
 from scipy.sparse import csr_matrix
 
 import stepout
-from samples import QUICK, planted
+from samples import BRIEF, planted
 from stepout.errors import InputError
 
-ONE = [*QUICK, "experiment=quick", "sweep=[]", "rerank=none"]
+ONE = [*BRIEF, "experiment=quick", "sweep=[]", "rerank=none"]
 
 
 def test_matrices_and_graphs_give_the_run_of_their_pairs(tmp_path):

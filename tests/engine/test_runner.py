@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import stepout
-from samples import QUICK, SMALL, write_town
+from samples import BRIEF, SMALL, write_town
 from stepout.engine import runner
 from stepout.errors import DivergedError, RunFolderError
 from stepout.runs import staging
@@ -34,7 +34,7 @@ def go(tmp_path, monkeypatch):
 
         done = []
         monkeypatch.setattr(runner, "execute", watched)
-        stepout.run(**files, out="run", overrides=[*QUICK, *overrides])
+        stepout.run(**files, out="run", overrides=[*BRIEF, *overrides])
         return done
 
     return go
@@ -186,9 +186,9 @@ def test_a_run_whose_records_are_all_cut_off_is_mended(go):
 def test_inputs_inside_the_run_folder_stay(demo_run):
     run = shutil.copytree(demo_run.path, Path("run"))
     dump = {path: path.read_bytes() for path in run.glob("raw/yelp*")}
-    stepout.run(run / "raw", out=run, overrides=[*QUICK, *ONE, "features.word2vec=false"])
+    stepout.run(run / "raw", out=run, overrides=[*BRIEF, *ONE, "features.word2vec=false"])
     files = write_town(run / "inputs")
-    stepout.run(**files, out=run, overrides=[*QUICK, *ONE])
+    stepout.run(**files, out=run, overrides=[*BRIEF, *ONE])
     assert all(path.exists() for path in files.values())
     assert dump
     assert all(path.read_bytes() == content for path, content in dump.items())

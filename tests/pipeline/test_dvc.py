@@ -10,7 +10,9 @@ import stepout
 from checkout import copy_of_checkout, sh
 from samples import ROOT, SMALL
 
-SETTINGS = [*(override for override in SMALL if "sweep" not in override), "sweep=[2]", "alpha=2"]
+# Each point is a stage or two, and each stage a process, so there are as few as can be.
+FEW = ["sweep=[2]", "alpha=2", "rerank.points=1", "train.max_epochs=5"]
+SETTINGS = list({override.partition("=")[0]: override for override in [*SMALL, *FEW]}.values())
 
 
 def trained(output):

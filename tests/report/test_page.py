@@ -9,7 +9,7 @@ import pytest
 
 import stepout
 from browser import page_at
-from samples import QUICK, ROOT, town_frames
+from samples import BRIEF, ROOT, town_frames
 from stepout.report import glossary
 from stepout.report.closing import closing
 from stepout.report.finding import finding
@@ -255,7 +255,7 @@ def test_every_model_and_every_reason_to_drop_a_row_is_explained(demo_run):
 def test_the_report_holds_no_ids_or_paths_and_users_text_stays_text(tmp_path):
     rows = town_frames()[0].with_columns(pl.all() + "-private")
     rows.rename({"user_id": "<b>who</b>"}).write_csv(tmp_path / "<img src=x>.csv")
-    settings = [*QUICK, "experiment=quick", "dataset.columns.user=<b>who</b>"]
+    settings = [*BRIEF, "experiment=quick", "dataset.columns.user=<b>who</b>"]
     stepout.run(tmp_path / "<img src=x>.csv", out="run", overrides=settings)
     source = (tmp_path / "run/report.html").read_text()
     assert "&lt;b&gt;who" in source
