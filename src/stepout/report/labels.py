@@ -35,7 +35,7 @@ def label_points(axes: Axes, labels: list[tuple[str, tuple[float, float]]]) -> N
 
     for (words, spot), start, own in zip(labels, spots, markers, strict=True):
         text = axes.text(*spot, words, ha="center", va="center", fontsize=8)
-        half = text.get_window_extent().size / 2 + _MARGIN * pixels
+        half = np.array(text.get_window_extent().size) / 2 + _MARGIN * pixels
         others, tried = [marker for marker in markers if marker is not own] + taken, []
         for gap in _GAPS:
             for direction in np.array(_DIRECTIONS):
