@@ -8,7 +8,7 @@ run: $(READY) .git  ## The pipeline
 	$(BIN)/dvc repro
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest -n logical --maxprocesses 4
 
 setup: $(READY) .git
 

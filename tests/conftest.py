@@ -26,6 +26,14 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+LONGEST = ["test_dvc.py", "test_real_data.py", "test_paper.py", "test_runner.py", "test_leaks.py"]
+
+
+def pytest_collection_modifyitems(items):
+    """Start the longest files first, so that no worker is left alone with one at the end."""
+    places = {name: place for place, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: places.get(item.path.name, len(places)))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_environment(tmp_path_factory):
