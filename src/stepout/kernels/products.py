@@ -16,7 +16,8 @@ _ROW_COST = 3
 
 
 @njit(inline="always")
-def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
+def row_dot(left: Floats, i: int, right: Floats, j: int) -> float:
+    """Return left[i] · right[j], inside a compiled loop."""
     sums = broadcast(0)
     for at in range(0, left.shape[1], LANES):
         sums = add_product(sums, load(left, i, at), load(right, j, at))
@@ -104,10 +105,10 @@ def _dots(
 @njit(parallel=True, cache=CACHE)
 def _unit_rows(x: Floats, grad: Floats, out: Floats) -> None:
     for row in prange(len(x)):
-        square = _dot(x, row, x, row)
+        square = row_dot(x, row, x, row)
         scale = x_scale = np.float32(1) / np.sqrt(square) if square > 0 else np.float32(0)
         if len(grad) and square > 0:
-            x_scale = -scale * _dot(x, row, grad, row) / square
+            x_scale = -scale * row_dot(x, row, grad, row) / square
         for at in range(0, out.shape[1], LANES):
             sums = add_product(broadcast(0), broadcast(x_scale), load(x, row, at))
             if len(grad):

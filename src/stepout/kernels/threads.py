@@ -1,0 +1,23 @@
+"""Running a serial loop on all the cores, a block of rows at a time.
+
+Such a loop releases the GIL and uses none of numba's threading layers. So a server may call it from
+many threads, or after a fork, and no result depends on the number of threads.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from numba import get_num_threads
+
+_T = TypeVar("_T")
+_ROWS_AT_ONCE = 1024
+
+
+def in_blocks(work: Callable[[slice], _T], rows: int) -> list[_T]:
+    """Return the results of `work` on consecutive blocks of rows. One block starts no thread."""
+    blocks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, rows or 1, _ROWS_AT_ONCE)]
+    if len(blocks) == 1:
+        return [work(blocks[0])]
+    with ThreadPoolExecutor(get_num_threads()) as pool:
+        return list(pool.map(work, blocks))

@@ -1,0 +1,148 @@
+"""Sums over short walks in sparse matrices, at a cost that is bounded for any number of neighbours.
+
+Every row is stored heaviest first, and a walk follows only its first entries.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from stepout.arrays import Floats, Ints, Sparse
+from stepout.kernels.caching import CACHE
+from stepout.kernels.threads import in_blocks
+
+MOST_FOLLOWED = 400
+"""A walk goes on along at most so many of a node's edges."""
+
+
+class Rows(NamedTuple):
+    """These are the arrays of a CSR matrix, which the compiled loops take as one argument."""
+
+    starts: Ints
+    columns: Ints
+    values: Floats
+
+    @classmethod
+    def of(cls, matrix: Sparse) -> "Rows":
+        starts, columns = (np.asarray(part, np.int32) for part in (matrix.indptr, matrix.indices))
+        return cls(starts, columns, np.ascontiguousarray(matrix.data, np.float32))
+
+    @classmethod
+    def heaviest_first(cls, matrix: Sparse) -> "Rows":
+        """Sort each row that a walk would cut short by falling value, and then as it is stored."""
+        starts, columns, values = cls.of(matrix.copy())
+        for row in np.flatnonzero(np.diff(starts) > MOST_FOLLOWED):
+            own = slice(starts[row], starts[row + 1])
+            order = np.argsort(-values[own], stable=True)
+            columns[own], values[own] = columns[own][order], values[own][order]
+        return cls(starts, columns, values)
+
+    @classmethod
+    def joined(cls, blocks: list["Rows"]) -> "Rows":
+        """Put these blocks of rows one below the other."""
+        sizes = np.concatenate([[0], *(np.diff(block.starts) for block in blocks)])
+        columns = np.concatenate([block.columns for block in blocks])
+        values = np.concatenate([block.values for block in blocks])
+        return cls(sizes.cumsum(dtype=np.int32), columns, values)
+
+    def take(self, rows: Ints) -> "Rows":
+        """Return a copy of these rows."""
+        starts = self.starts[rows]
+        sizes = self.starts[rows + 1] - starts
+        ends = np.concatenate([[0], sizes]).cumsum(dtype=np.int32)
+        stored = np.arange(ends[-1]) + (starts - ends[:-1]).repeat(sizes)
+        return Rows(ends, self.columns[stored], self.values[stored])
+
+    def block(self, rows: slice) -> "Rows":
+        """Return some consecutive rows, which share these arrays."""
+        return Rows(self.starts[rows.start : rows.stop + 1], self.columns, self.values)
+
+
+@njit(inline="always")
+def followed(rows: Rows, row: int) -> range:
+    """Return the positions of the entries of a row along which a walk goes on."""
+    start = rows.starts[row]
+    return range(np.uint64(start), np.uint64(min(rows.starts[row + 1], start + MOST_FOLLOWED)))
+
+
+@njit(nogil=True, cache=CACHE)
+def walk(first: Rows, row: int, second: Rows, sums: Floats, reached: Ints) -> Ints:
+    """Add a row of first · second, whose values are positive, to `sums`, which are all 0.
+
+    Returns the columns that were reached, as a part of `reached`, which has one place to spare.
+    """
+    count = np.uint64(0)
+    for j in followed(first, row):
+        weight = first.values[j]
+        for k in followed(second, first.columns[j]):
+            column = np.uint32(second.columns[k])
+            reached[count] = column
+            count += np.uint64(sums[column] == 0)
+            # The least float keeps a column from being counted twice, should the product vanish.
+            sums[column] += weight * second.values[k] + np.float32(1e-30)
+    return reached[:count]
+
+
+@njit(nogil=True, cache=CACHE)
+def largest(values: Floats, count: int) -> Ints:
+    """Return the positions of the `count` largest positive values, in their given order.
+
+    Among equal values the earlier wins.
+    """
+    kept, bar = np.empty(len(values) + 1, np.int32), np.float32(0)
+    # Most values fall below a bar that is set by those before them, and are never sorted.
+    size, limit = 0, 4 * count
+    for position in range(len(values)):
+        kept[size] = position
+        size += values[position] > bar
+        if size > count and (size == limit or position == len(values) - 1):
+            bar = np.partition(values[kept[:size]], size - count)[size - count]
+            ties = count
+            for k in range(size):
+                ties -= values[kept[k]] > bar
+            before, size = size, 0
+            for k in range(before):
+                is_tie = values[kept[k]] == bar and ties > 0
+                kept[size] = kept[k]
+                size += values[kept[k]] > bar or is_tie
+                ties -= is_tie
+    return kept[: min(size, count)]
+
+
+@njit(nogil=True, cache=CACHE)
+def _best_of_product(
+    first: Rows, second: Rows, scales: Floats, excluded: Rows, lengths: Ints
+) -> tuple[Ints, Ints, Floats]:
+    starts = np.zeros(len(lengths) + 1, np.int32)
+    columns, values = np.empty(lengths.sum(), np.int32), np.empty(lengths.sum(), np.float32)
+    sums, reached = np.zeros(len(scales), np.float32), np.empty(len(scales) + 1, np.int32)
+    for row in range(len(lengths)):
+        found = walk(first, row, second, sums, reached)
+        for k in range(excluded.starts[row], excluded.starts[row + 1]):
+            sums[excluded.columns[k]] = 0
+        scores = np.empty(len(found), np.float32)
+        for k, column in enumerate(found):
+            scores[k], sums[column] = sums[column] * scales[column], 0
+        at = starts[row]
+        for k in largest(scores, lengths[row]):
+            columns[at], values[at] = found[k], scores[k]
+            at += 1
+        starts[row + 1] = at
+    return starts, columns[: starts[-1]], values[: starts[-1]]
+
+
+def best_of_product(
+    first: Rows, second: Rows, scales: Floats, excluded: Rows, lengths: Ints
+) -> Rows:
+    """Return each row's largest entries of first · second · diag(scales), in no order.
+
+    A row has at most its length, and none of its `excluded` columns.
+    """
+    scales, lengths = scales.astype(np.float32), lengths.astype(np.int64)
+
+    def some(rows: slice) -> Rows:
+        block = first.block(rows), second, scales, excluded.block(rows), lengths[rows]
+        return Rows(*_best_of_product(*block))
+
+    return Rows.joined(in_blocks(some, len(lengths)))
