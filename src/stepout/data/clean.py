@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from stepout.arrays import Bools, Sparse
 from stepout.data.likes import SIGNALS, is_liked, least_liked, require_most_kept
@@ -37,8 +38,15 @@ class Clean:
 
     The columns are user, item, time, part and liked. Time and part are null where not given.
     """
+    events: pl.LazyFrame
+    """This holds every like, repeats included: user, item, time, part and amount.
+
+    The amount is the row's count, or else its rating, or else 1.
+    """
     links: pl.DataFrame
     """The columns are source < target. The rows are distinct and sorted."""
+    followed: pl.DataFrame
+    """These are the links in their given direction: source, target and trust."""
     texts: pl.LazyFrame
     """The columns are user, item, time and text. The user is null for an item's own text."""
     candidates: pl.DataFrame
@@ -67,6 +75,12 @@ class Clean:
             self.links["source"].to_numpy(), self.links["target"].to_numpy(), len(self.users)
         )
 
+    def followed_matrix(self) -> Sparse:
+        """Return users × users, with each link's trust as a share of the largest."""
+        source, target, trust = (column.to_numpy() for column in self.followed)
+        shares = (trust / trust.max(initial=0)).astype(np.float32)
+        return csr_array((shares, (source, target)), shape=(len(self.users),) * 2)
+
 
 def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = False) -> Clean:
     """Drop what is no interaction or link, count it by reason, and number the ids.
@@ -80,12 +94,15 @@ def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = F
     least, least_in_test = (least_liked(some["rating"], min_rating) for some in (signals, rows))
     rows = _keep(rows, pl.col("count").ne_missing(0), dropped, "count_not_positive")
     liked = is_liked(pl.when(_IS_TEST).then(least_in_test).otherwise(least))
+    amount = pl.coalesce("count", "rating", 1.0).cast(pl.Float32)
+    events = rows.lazy().filter(liked).select(*_PAIR, "time", "part", amount=amount)
     history = _history(rows.select(*_PAIR, "time", "part", liked=liked), dropped)
     if k_core > 1:
         history = _k_core(history, k_core, dropped)
 
     likes, seen = history.filter(_LIKED), history.filter(_LIKED, ~_IS_TEST)
-    links = _distinct_links(raw, seen["user"].unique(), dropped)
+    followed = _directed_links(raw, seen["user"].unique(), dropped)
+    links = _undirected(followed, dropped)
     linked = pl.concat([links["source"], links["target"]])
     listed = _distinct_candidates(raw.candidates, seen, pl.concat([seen["user"], linked]), dropped)
     users = Vocabulary.of(pl.concat([likes["user"], linked, listed["user"]]))
@@ -94,7 +111,9 @@ def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = F
     def numbered(frame: pl.LazyFrame) -> pl.LazyFrame:
         return items.encode(users.encode(frame, "user"), "item")
 
-    ends = users.encode(users.encode(links.lazy(), "source"), "target")
+    def numbered_links(frame: pl.DataFrame) -> pl.LazyFrame:
+        return users.encode(users.encode(frame.lazy(), "source"), "target")
+
     described = items.encode(raw.items, "item").collect()
     names = described.group_by("item").agg(pl.col("name").min())
     in_training = (pl.col("part") == "train").fill_null(True)
@@ -110,7 +129,12 @@ def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = F
         ),
         described=len(names),
         history=numbered(history.lazy()).sort(*_PAIR, "part", "time").collect(),
-        links=ends.sort("source", "target").collect(),
+        events=numbered(events).sort(pl.all()),
+        links=numbered_links(links).sort("source", "target").collect(),
+        followed=numbered_links(followed)
+        .group_by("source", "target")
+        .agg(pl.col("trust").fill_null(1).max())
+        .collect(),
         texts=pl.concat([numbered(written.select(*_PAIR, "time", "text")), own_texts]).filter(
             pl.col("text") != ""
         ),
@@ -191,7 +215,7 @@ def _in_core(pairs: pl.DataFrame, k: int) -> Bools:
         kept = core
 
 
-def _distinct_links(raw: Raw, users: pl.Series, dropped: dict[str, int]) -> pl.DataFrame:
+def _directed_links(raw: Raw, users: pl.Series, dropped: dict[str, int]) -> pl.DataFrame:
     rows = _with_columns(raw.links, {"trust": pl.Float64}).collect()
     if not raw.links_make_users:
         inside = pl.col("source").is_in(users.implode()) & pl.col("target").is_in(users.implode())
@@ -199,7 +223,10 @@ def _distinct_links(raw: Raw, users: pl.Series, dropped: dict[str, int]) -> pl.D
     elif len(rows):
         require_shared(pl.concat([rows["source"], rows["target"]]), users, "links", "user")
     rows = _keep(rows, _positive("trust"), dropped, "trust_not_positive")
-    rows = _keep(rows, pl.col("source") != pl.col("target"), dropped, "self_links")
+    return _keep(rows, pl.col("source") != pl.col("target"), dropped, "self_links")
+
+
+def _undirected(rows: pl.DataFrame, dropped: dict[str, int]) -> pl.DataFrame:
     links = rows.select(
         source=pl.min_horizontal("source", "target"), target=pl.max_horizontal("source", "target")
     ).unique()

@@ -40,6 +40,10 @@ class Known:
         """Cut a users × users matrix down to the known ones."""
         return matrix[self.users][:, self.users]
 
+    def with_every_user(self) -> "Known":
+        """Return a copy that cuts down the items alone."""
+        return Known(np.ones_like(self.users), self.items, self.until)
+
     def including(self, users: Ints, items: Ints) -> "Known":
         """Return a copy in which these users and items are known too."""
         more_users, more_items = self.users.copy(), self.items.copy()

@@ -18,8 +18,10 @@ class Folder:
         self.items = root / "clean/items.parquet"
         self.interactions = root / "clean/interactions.parquet"
         self.history = root / "clean/history.parquet"
+        self.events = root / "clean/events.parquet"
         self.texts = root / "clean/texts.parquet"
         self.links = root / "clean/links.npz"
+        self.followed = root / "clean/followed.npz"
         self.dislikes = root / "clean/dislikes.npz"
         self.excluded = root / "clean/excluded.parquet"
         self.candidates = root / "clean/candidates.npz"
@@ -33,6 +35,11 @@ class Folder:
         self.known = root / "split/known.npz"
         self.split_facts = root / "split/facts.json"
 
+        self.evidence = root / "baselines/evidence.npz"
+        self.weighting = root / "baselines/weighting.json"
+        self.baselines = root / "baselines/picked.json"
+        self.recent = root / "baselines/recent.npz"
+        self.knn = root / "baselines/knn.npz"
         self.features = root / "features.npz"
         self.words = root / "words.parquet"
         self.eigenvector = root / "graph/eigenvector.npz"
@@ -46,6 +53,8 @@ class Folder:
         self.report = root / "report.html"
 
         self.served_model = root / "served/model.npz"
+        self.served_blend = root / "served/blend.npz"
+        self.served_rescored = root / "served/rescored.npz"
         self.served_exclusions = root / "served/barred.npz"
         self.recommendations = root / "recommendations.parquet"
         self.recommendations_csv = root / "recommendations.csv"
@@ -74,6 +83,9 @@ class Folder:
 
     def training(self, point: str) -> Path:
         return self.all_trainings / f"{point}.json"
+
+    def rescored(self, point: str) -> Path:
+        return self.root / f"rescored/{point}.npz"
 
     def reranked(self, point: str) -> Path:
         return self.root / f"reranked/{point}.npz"

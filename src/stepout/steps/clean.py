@@ -49,8 +49,10 @@ def run(settings: Settings, folder: Folder) -> None:
     save_table(folder.items, pl.DataFrame({"id": data.items.ids, "name": data.names}))
     save_table(folder.interactions, data.interactions)
     save_table(folder.history, data.history)
+    save_table(folder.events, data.events.collect())
     save_table(folder.excluded, excluded)
     save_matrix(folder.links, data.link_matrix())
+    save_matrix(folder.followed, data.followed_matrix())
     save_matrix(folder.dislikes, data.matrix(data.dislikes))
     save_arrays(folder.candidates, **asdict(Lists.of(data.candidates)))
     with replacing(folder.texts) as scratch:
@@ -106,7 +108,7 @@ STEP = Step(
     reads=lambda f: [f.inputs, f.raw],
     writes=lambda f: [
         *f.ids,
-        *(f.interactions, f.history, f.texts, f.links),
+        *(f.interactions, f.history, f.events, f.texts, f.links, f.followed),
         *(f.dislikes, f.excluded, f.candidates, f.clean_facts),
     ],
 )
