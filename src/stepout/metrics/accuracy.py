@@ -8,11 +8,11 @@ import numpy as np
 
 from stepout.arrays import Floats, Ints, Sparse
 from stepout.data.network import entry_rows, pattern, row_sizes
-from stepout.kernels.products import dots
 from stepout.kernels.sampling import draw_unowned
 from stepout.kernels.selection import count_at_least
 from stepout.models.vectors import Vectors
 from stepout.ranking.lists import Lists
+from stepout.ranking.rescored import Rescored, scores_of_entries
 from stepout.seeds import kernel_seed, stream
 from stepout.settings.schema import Settings
 
@@ -43,14 +43,19 @@ def accuracy_if_any(lists: Lists, held_out: Sparse, n: int) -> Accuracy | None:
 
 
 def sampled_accuracy(
-    vectors: Vectors, held_out: Sparse, owned: Sparse, n: int, size: int, rng: np.random.Generator
+    vectors: Vectors | Rescored,
+    held_out: Sparse,
+    owned: Sparse,
+    n: int,
+    size: int,
+    rng: np.random.Generator,
 ) -> Accuracy:
     """Rank each user's held-out items among `size` drawn from outside their row of `owned`."""
     return accuracy_among(vectors, held_out, sampled_blocks(held_out, owned, size, rng), n)
 
 
 def sampled_on_test(
-    settings: Settings, vectors: Vectors, test: Sparse, owned: Sparse, n: int
+    settings: Settings, vectors: Vectors | Rescored, test: Sparse, owned: Sparse, n: int
 ) -> Accuracy:
     """Return the sampled accuracy on the test part. The split's seed draws for every model."""
     rng = stream(settings.split.seed, "test sample")
@@ -80,17 +85,15 @@ def sampled_blocks(
 
 
 def accuracy_among(
-    vectors: Vectors, held_out: Sparse, blocks: Iterable[SampledBlock], n: int
+    vectors: Vectors | Rescored, held_out: Sparse, blocks: Iterable[SampledBlock], n: int
 ) -> Accuracy:
     """Rank the held-out items among their sampled negatives. Ties count against them."""
     ranks = []
     for users, positives, negatives in blocks:
-        rows, user_vectors = entry_rows(positives), vectors.users[users]
-        scores = dots(positives, user_vectors, vectors.items)
+        rows, scores = entry_rows(positives), scores_of_entries(vectors, users, positives)
         scores = scores[np.lexsort((-scores, rows))]
-        ahead = count_at_least(
-            positives.indptr, scores, negatives.indptr, dots(negatives, user_vectors, vectors.items)
-        )
+        others = scores_of_entries(vectors, users, negatives)
+        ahead = count_at_least(positives.indptr, scores, negatives.indptr, others)
         ranks.append(1 + ahead + np.arange(positives.nnz) - positives.indptr[rows])
     return _from_ranks(entry_rows(held_out), np.concatenate(ranks), held_out, n)
 

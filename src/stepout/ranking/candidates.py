@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from stepout.arrays import Bools, Floats, Ints, Sparse
 from stepout.data.network import pattern, row_sizes, union
-from stepout.models.vectors import Vectors
 from stepout.ranking.lists import Lists
-from stepout.ranking.top_n import top_n
+from stepout.ranking.scores import Scores, ranked
 
 # The chance of a hit falls about as this power of the rank, whatever the scale of the scores.
 _DECAY = 0.5
@@ -90,7 +89,7 @@ class Extras(NamedTuple):
 
 def with_extras(
     lists: Lists,
-    vectors: Vectors,
+    model: Scores,
     excluded_pairs: Sparse,
     offers: Iterable[Extras],
     excluded_items: Ints | None = None,
@@ -107,7 +106,7 @@ def with_extras(
             offer.items if excluded_items is None else np.setdiff1d(offer.items, excluded_items)
         )
         others = np.setdiff1d(np.arange(excluded_pairs.shape[1]), offered)
-        found.append(top_n(vectors, taken, offer.best, np.intersect1d(offer.users, listed), others))
+        found.append(ranked(model, taken, offer.best, np.intersect1d(offer.users, listed), others))
     if not found:
         return lists
     users, items, scores = (

@@ -30,6 +30,14 @@ class Lists:
         return cls(users, items, (1 + np.arange(len(users)) - firsts).astype(np.int32), scores)
 
     @classmethod
+    def of_rows(cls, users: Ints, items: Ints, scores: Floats) -> "Lists":
+        """Read a row of items and one of scores for each user. The item -1 fills a short row."""
+        found = items >= 0
+        ranks = np.broadcast_to(np.arange(1, items.shape[1] + 1, dtype=np.int32), items.shape)
+        owners = users.astype(np.int32).repeat(found.sum(axis=1))
+        return cls(owners, items[found], ranks[found], scores[found])
+
+    @classmethod
     def of(cls, table: "pl.DataFrame") -> "Lists":
         """Read a table of user, item and score that is in order already."""
         users, items, scores = (

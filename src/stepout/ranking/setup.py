@@ -6,9 +6,9 @@ from stepout.arrays import Ints, Sparse
 from stepout.errors import SettingsError
 from stepout.graph.base import BaseGraph
 from stepout.machine import device
-from stepout.models.vectors import Vectors
 from stepout.ranking.candidates import Candidates, with_extras
 from stepout.ranking.goals import GOALS, HUBS_PER_OUTSIDE_ITEM, Goal, Uptake, extras_for
+from stepout.ranking.lists import Lists
 from stepout.ranking.rerank import Reranker
 from stepout.ranking.scores import Scores, ranked
 from stepout.settings import extensions
@@ -57,7 +57,7 @@ def candidates(
     share = min(1, _MOST_CANDIDATES / (excluded_pairs.shape[0] * per_user))
     count = max(int(share * wanted.candidates), 2 * settings.evaluation.n)
     lists = ranked(scores, excluded_pairs, count, users, excluded_items, device(settings.device))
-    if isinstance(scores, Vectors):
+    if not isinstance(scores, Lists):
         offers = extras_for(weighted_goals(settings), base, int(share * wanted.hubs))
         lists = with_extras(lists, scores, excluded_pairs, offers, excluded_items)
     return Candidates.of(lists, excluded_pairs.shape, base.communities, users)

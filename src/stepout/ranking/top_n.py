@@ -44,10 +44,7 @@ def top_n(
                 vectors.users[users[rows]], catalogue, order, excluded_pairs[users[rows]], n
             )
             bar.update(len(users[rows]))
-    found = items >= 0
-    ranks = np.broadcast_to(np.arange(1, n + 1, dtype=np.int32), items.shape)
-    owners = users.astype(np.int32).repeat(found.sum(axis=1))
-    return Lists(owners, order[items[found]], ranks[found], scores[found])
+    return Lists.of_rows(users, np.r_[order, np.int32(-1)][items], scores)
 
 
 def _kernel(device: str) -> Callable[[Floats, Floats, Ints, Sparse, int], tuple[Ints, Floats]]:

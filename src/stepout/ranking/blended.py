@@ -1,0 +1,56 @@
+"""Blending the candidates of known users, be they a model's or another system's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stepout.arrays import Floats, Ints, Sparse
+from stepout.blending.blend import CANDIDATES, Blend
+from stepout.kernels.signals import Neighbourhood
+from stepout.kernels.walks import Rows
+from stepout.models.vectors import Vectors
+from stepout.ranking.lists import Lists
+from stepout.ranking.rescored import Rescored
+from stepout.ranking.scores import ranked
+
+
+def blend_of(model: Vectors | Lists, world: Neighbourhood, weights: Floats) -> Blend:
+    if isinstance(model, Lists):
+        sizes = len(world.items_of.starts) - 1, len(world.item_signals)
+        model = Vectors(*(np.empty((size, 0), np.float32) for size in sizes))
+    return Blend(world, model, weights)
+
+
+def best_of_model(model: Vectors | Lists, owned: Sparse, device: str) -> Rows:
+    """Return the candidates that each user's blend starts from, outside their `owned` items.
+
+    Another system's are all kept. Its scores may be on any scale, so their ranks stand for them.
+    """
+    if isinstance(model, Vectors):
+        lists = ranked(model, owned, CANDIDATES, device=device)
+    else:
+        lists = ranked(model, owned, owned.shape[1])
+        lists = replace(lists, scores=-np.log(lists.ranks))
+    starts = np.searchsorted(lists.users, np.arange(owned.shape[0] + 1)).astype(np.int32)
+    return Rows(starts, lists.items.astype(np.int32), lists.scores.astype(np.float32))
+
+
+def bounds_of(best: Rows) -> Floats:
+    """Return the score of each row's last candidate, or -∞ where no other item is left."""
+    is_full = np.diff(best.starts) == CANDIDATES
+    bounds = np.full(len(is_full), -np.inf, np.float32)
+    bounds[is_full] = best.values[best.starts[1:][is_full] - 1]
+    return bounds
+
+
+def as_scores(model: Vectors | Lists, candidates: Rows, bounds: Floats) -> Rescored | Lists:
+    """Return the model's scores with those of the blended candidates in their place."""
+    if isinstance(model, Vectors):
+        return Rescored(model, candidates, bounds)
+    users = np.arange(len(bounds), dtype=np.int32).repeat(np.diff(candidates.starts))
+    return Lists.ranking(users, candidates.columns, candidates.values)
+
+
+def for_all_users(rows: Rows, users: Ints, count: int) -> Rows:
+    """Spread the rows of these users, who ascend, over `count` rows. The others are empty."""
+    return rows._replace(starts=rows.starts[np.searchsorted(users, np.arange(count + 1))])
