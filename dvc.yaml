@@ -90,8 +90,10 @@ stages:
     - runs/${dataset.name}/clean/items.parquet
     - runs/${dataset.name}/clean/interactions.parquet
     - runs/${dataset.name}/clean/history.parquet
+    - runs/${dataset.name}/clean/events.parquet
     - runs/${dataset.name}/clean/texts.parquet
     - runs/${dataset.name}/clean/links.npz
+    - runs/${dataset.name}/clean/followed.npz
     - runs/${dataset.name}/clean/dislikes.npz
     - runs/${dataset.name}/clean/excluded.parquet
     - runs/${dataset.name}/clean/candidates.npz
@@ -234,6 +236,88 @@ stages:
     - runs/${dataset.name}/features.npz
     - runs/${dataset.name}/words.parquet
     - runs/${dataset.name}/timings/word2vec.json
+  baselines:
+    cmd: sh pipeline/run.sh stage baselines
+    deps:
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/blending/__init__.py
+    - src/stepout/blending/blend.py
+    - src/stepout/blending/similarity.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/evidence.py
+    - src/stepout/data/known.py
+    - src/stepout/data/network.py
+    - src/stepout/data/vocabulary.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/graph/__init__.py
+    - src/stepout/graph/base.py
+    - src/stepout/kernels/__init__.py
+    - src/stepout/kernels/best.py
+    - src/stepout/kernels/caching.py
+    - src/stepout/kernels/lanes.py
+    - src/stepout/kernels/layout.py
+    - src/stepout/kernels/products.py
+    - src/stepout/kernels/rescored.py
+    - src/stepout/kernels/sampling.py
+    - src/stepout/kernels/selection.py
+    - src/stepout/kernels/signals.py
+    - src/stepout/kernels/tall.py
+    - src/stepout/kernels/threads.py
+    - src/stepout/kernels/walks.py
+    - src/stepout/machine.py
+    - src/stepout/metrics/__init__.py
+    - src/stepout/metrics/accuracy.py
+    - src/stepout/models/__init__.py
+    - src/stepout/models/baselines.py
+    - src/stepout/models/vectors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/blended.py
+    - src/stepout/ranking/lists.py
+    - src/stepout/ranking/on_torch.py
+    - src/stepout/ranking/rescored.py
+    - src/stepout/ranking/scores.py
+    - src/stepout/ranking/top_n.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/blends.py
+    - src/stepout/runs/catalogue.py
+    - src/stepout/runs/evidence.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/known.py
+    - src/stepout/runs/store.py
+    - src/stepout/seeds.py
+    - src/stepout/settings/__init__.py
+    - src/stepout/settings/extensions.py
+    - src/stepout/settings/points.py
+    - src/stepout/settings/schema.py
+    - src/stepout/source_code.py
+    - src/stepout/steps/__init__.py
+    - src/stepout/steps/baselines.py
+    - src/stepout/training/__init__.py
+    - src/stepout/training/baselines.py
+    - runs/${dataset.name}/clean/facts.json
+    - runs/${dataset.name}/clean/events.parquet
+    - runs/${dataset.name}/split/known.npz
+    - runs/${dataset.name}/split/train.npz
+    - runs/${dataset.name}/split/valid.npz
+    - runs/${dataset.name}/split/train_dislikes.npz
+    - runs/${dataset.name}/split/valid_dislikes.npz
+    params:
+    - half_life
+    - split.ignore_given
+    - evaluation.n
+    - evaluation.cutoffs
+    outs:
+    - runs/${dataset.name}/baselines/evidence.npz
+    - runs/${dataset.name}/baselines/weighting.json
+    - runs/${dataset.name}/baselines/recent.npz
+    - runs/${dataset.name}/baselines/knn.npz
+    - runs/${dataset.name}/baselines/picked.json
+    - runs/${dataset.name}/timings/baselines.json
   train:
     foreach: ${derived.train}
     do:
@@ -250,13 +334,17 @@ stages:
       - src/stepout/graph/__init__.py
       - src/stepout/graph/base.py
       - src/stepout/kernels/__init__.py
+      - src/stepout/kernels/best.py
       - src/stepout/kernels/caching.py
       - src/stepout/kernels/lanes.py
       - src/stepout/kernels/layout.py
       - src/stepout/kernels/products.py
+      - src/stepout/kernels/rescored.py
       - src/stepout/kernels/sampling.py
       - src/stepout/kernels/selection.py
       - src/stepout/kernels/tall.py
+      - src/stepout/kernels/threads.py
+      - src/stepout/kernels/walks.py
       - src/stepout/machine.py
       - src/stepout/metrics/__init__.py
       - src/stepout/metrics/accuracy.py
@@ -276,6 +364,9 @@ stages:
       - src/stepout/progress.py
       - src/stepout/ranking/__init__.py
       - src/stepout/ranking/lists.py
+      - src/stepout/ranking/on_torch.py
+      - src/stepout/ranking/rescored.py
+      - src/stepout/ranking/top_n.py
       - src/stepout/runs/__init__.py
       - src/stepout/runs/folder.py
       - src/stepout/runs/known.py
@@ -288,14 +379,22 @@ stages:
       - src/stepout/source_code.py
       - src/stepout/steps/__init__.py
       - src/stepout/steps/train.py
-      - src/stepout/training
+      - src/stepout/training/__init__.py
+      - src/stepout/training/batches.py
+      - src/stepout/training/jobs.py
+      - src/stepout/training/loop.py
+      - src/stepout/training/objectives.py
+      - src/stepout/training/optimiser.py
+      - src/stepout/training/picking.py
+      - src/stepout/training/popularity.py
+      - src/stepout/training/validation.py
       - runs/${dataset.name}/clean/links.npz
       - runs/${dataset.name}/split/train.npz
       - runs/${dataset.name}/split/valid.npz
       - runs/${dataset.name}/split/known.npz
       - runs/${dataset.name}/features.npz
       - runs/${dataset.name}/graph/eigenvector.npz
-      - runs/${dataset.name}/${item.reads}
+      - runs/${dataset.name}/${item.reads1}
       params:
       - objective
       - train
@@ -308,6 +407,87 @@ stages:
       - runs/${dataset.name}/models/${key}.npz
       - runs/${dataset.name}/training/${key}.json
       - runs/${dataset.name}/timings/train-${key}.json
+  blend:
+    foreach: ${derived.blend}
+    do:
+      cmd: sh pipeline/run.sh stage blend ${key}
+      deps:
+      - src/stepout/__init__.py
+      - src/stepout/arrays.py
+      - src/stepout/atomic.py
+      - src/stepout/blending
+      - src/stepout/data/__init__.py
+      - src/stepout/data/evidence.py
+      - src/stepout/data/known.py
+      - src/stepout/data/network.py
+      - src/stepout/data/vocabulary.py
+      - src/stepout/digests.py
+      - src/stepout/errors.py
+      - src/stepout/graph/__init__.py
+      - src/stepout/graph/base.py
+      - src/stepout/kernels/__init__.py
+      - src/stepout/kernels/best.py
+      - src/stepout/kernels/caching.py
+      - src/stepout/kernels/lanes.py
+      - src/stepout/kernels/layout.py
+      - src/stepout/kernels/products.py
+      - src/stepout/kernels/rescored.py
+      - src/stepout/kernels/sampling.py
+      - src/stepout/kernels/selection.py
+      - src/stepout/kernels/signals.py
+      - src/stepout/kernels/tall.py
+      - src/stepout/kernels/threads.py
+      - src/stepout/kernels/walks.py
+      - src/stepout/machine.py
+      - src/stepout/metrics/__init__.py
+      - src/stepout/metrics/accuracy.py
+      - src/stepout/models/__init__.py
+      - src/stepout/models/baselines.py
+      - src/stepout/models/vectors.py
+      - src/stepout/paths.py
+      - src/stepout/progress.py
+      - src/stepout/ranking/__init__.py
+      - src/stepout/ranking/blended.py
+      - src/stepout/ranking/lists.py
+      - src/stepout/ranking/on_torch.py
+      - src/stepout/ranking/rescored.py
+      - src/stepout/ranking/scores.py
+      - src/stepout/ranking/top_n.py
+      - src/stepout/runs/__init__.py
+      - src/stepout/runs/blends.py
+      - src/stepout/runs/catalogue.py
+      - src/stepout/runs/evidence.py
+      - src/stepout/runs/folder.py
+      - src/stepout/runs/known.py
+      - src/stepout/runs/scoring.py
+      - src/stepout/runs/store.py
+      - src/stepout/seeds.py
+      - src/stepout/settings/__init__.py
+      - src/stepout/settings/extensions.py
+      - src/stepout/settings/points.py
+      - src/stepout/settings/schema.py
+      - src/stepout/source_code.py
+      - src/stepout/steps/__init__.py
+      - src/stepout/steps/blend.py
+      - src/stepout/training/__init__.py
+      - src/stepout/training/blend.py
+      - runs/${dataset.name}/clean/links.npz
+      - runs/${dataset.name}/clean/followed.npz
+      - runs/${dataset.name}/split/known.npz
+      - runs/${dataset.name}/baselines/evidence.npz
+      - runs/${dataset.name}/baselines/weighting.json
+      - runs/${dataset.name}/split/train.npz
+      - runs/${dataset.name}/split/valid.npz
+      - runs/${dataset.name}/split/train_dislikes.npz
+      - runs/${dataset.name}/split/valid_dislikes.npz
+      - runs/${dataset.name}/${item.reads1}
+      params:
+      - evaluation.n
+      - device
+      outs:
+      - runs/${dataset.name}/rescored/${key}.npz
+      - runs/${dataset.name}/training/${key}.json
+      - runs/${dataset.name}/timings/blend-${key}.json
   rerank:
     foreach: ${derived.rerank}
     do:
@@ -316,6 +496,8 @@ stages:
       - src/stepout/__init__.py
       - src/stepout/arrays.py
       - src/stepout/atomic.py
+      - src/stepout/blending/__init__.py
+      - src/stepout/blending/blend.py
       - src/stepout/data/__init__.py
       - src/stepout/data/known.py
       - src/stepout/data/network.py
@@ -338,6 +520,7 @@ stages:
       - src/stepout/progress.py
       - src/stepout/ranking
       - src/stepout/runs/__init__.py
+      - src/stepout/runs/blends.py
       - src/stepout/runs/folder.py
       - src/stepout/runs/known.py
       - src/stepout/runs/scoring.py
@@ -359,7 +542,9 @@ stages:
       - runs/${dataset.name}/split/valid_dislikes.npz
       - runs/${dataset.name}/split/known.npz
       - runs/${dataset.name}/inputs/rerank.json
-      - runs/${dataset.name}/${item.reads}
+      - runs/${dataset.name}/${item.reads1}
+      - runs/${dataset.name}/${item.reads2}
+      - runs/${dataset.name}/${item.reads3}
       params:
       - rerank
       - choose.keep_ndcg
@@ -376,6 +561,8 @@ stages:
       - src/stepout/__init__.py
       - src/stepout/arrays.py
       - src/stepout/atomic.py
+      - src/stepout/blending/__init__.py
+      - src/stepout/blending/blend.py
       - src/stepout/data/__init__.py
       - src/stepout/data/known.py
       - src/stepout/data/network.py
@@ -400,6 +587,7 @@ stages:
       - src/stepout/paths.py
       - src/stepout/progress.py
       - src/stepout/ranking/__init__.py
+      - src/stepout/ranking/blended.py
       - src/stepout/ranking/candidates.py
       - src/stepout/ranking/cap.py
       - src/stepout/ranking/crossing.py
@@ -407,11 +595,13 @@ stages:
       - src/stepout/ranking/lists.py
       - src/stepout/ranking/on_torch.py
       - src/stepout/ranking/rerank.py
+      - src/stepout/ranking/rescored.py
       - src/stepout/ranking/rule.py
       - src/stepout/ranking/scores.py
       - src/stepout/ranking/setup.py
       - src/stepout/ranking/top_n.py
       - src/stepout/runs/__init__.py
+      - src/stepout/runs/blends.py
       - src/stepout/runs/catalogue.py
       - src/stepout/runs/folder.py
       - src/stepout/runs/known.py
@@ -437,7 +627,9 @@ stages:
       - runs/${dataset.name}/split/test.npz
       - runs/${dataset.name}/split/known.npz
       - runs/${dataset.name}/inputs/rerank.json
-      - runs/${dataset.name}/${item.reads}
+      - runs/${dataset.name}/${item.reads1}
+      - runs/${dataset.name}/${item.reads2}
+      - runs/${dataset.name}/${item.reads3}
       params:
       - evaluation
       - rerank.name
@@ -470,9 +662,13 @@ stages:
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
+    - src/stepout/kernels/products.py
     - src/stepout/kernels/rationing.py
+    - src/stepout/kernels/rescored.py
     - src/stepout/kernels/selection.py
     - src/stepout/kernels/tall.py
+    - src/stepout/kernels/threads.py
+    - src/stepout/kernels/walks.py
     - src/stepout/metrics/__init__.py
     - src/stepout/metrics/exposure.py
     - src/stepout/metrics/registry.py
@@ -487,6 +683,8 @@ stages:
     - src/stepout/ranking/crossing.py
     - src/stepout/ranking/lists.py
     - src/stepout/ranking/on_torch.py
+    - src/stepout/ranking/rescored.py
+    - src/stepout/ranking/scores.py
     - src/stepout/ranking/top_n.py
     - src/stepout/report/__init__.py
     - src/stepout/report/choice.py
@@ -518,6 +716,8 @@ stages:
     - runs/${dataset.name}/graph/eigenvector.npz
     - runs/${dataset.name}/graph/communities.npz
     - runs/${dataset.name}/split/known.npz
+    - runs/${dataset.name}/baselines/picked.json
+    - runs/${dataset.name}/split/test.npz
     - runs/${dataset.name}/training
     - runs/${dataset.name}/metrics
     params:
@@ -529,6 +729,7 @@ stages:
     - dataset
     - model.name
     - objective
+    - blend
     - rerank
     - choose
     - evaluation
@@ -611,6 +812,8 @@ stages:
     - only
     - seed
     - repeats
+    - blend
+    - half_life
     - device
     - dataset
     - split
@@ -644,13 +847,17 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/graph/spectrum.py
     - src/stepout/kernels/__init__.py
+    - src/stepout/kernels/best.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
     - src/stepout/kernels/products.py
+    - src/stepout/kernels/rescored.py
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/selection.py
     - src/stepout/kernels/tall.py
+    - src/stepout/kernels/threads.py
+    - src/stepout/kernels/walks.py
     - src/stepout/machine.py
     - src/stepout/metrics/__init__.py
     - src/stepout/metrics/accuracy.py
@@ -670,6 +877,9 @@ stages:
     - src/stepout/progress.py
     - src/stepout/ranking/__init__.py
     - src/stepout/ranking/lists.py
+    - src/stepout/ranking/on_torch.py
+    - src/stepout/ranking/rescored.py
+    - src/stepout/ranking/top_n.py
     - src/stepout/runs/__init__.py
     - src/stepout/runs/catalogue.py
     - src/stepout/runs/features.py
@@ -715,12 +925,91 @@ stages:
     outs:
     - runs/${dataset.name}/served/model.npz
     - runs/${dataset.name}/timings/refit.json
+  reblend:
+    cmd: sh pipeline/run.sh stage reblend
+    deps:
+    - src/stepout/__init__.py
+    - src/stepout/arrays.py
+    - src/stepout/atomic.py
+    - src/stepout/blending/__init__.py
+    - src/stepout/blending/blend.py
+    - src/stepout/blending/neighbourhood.py
+    - src/stepout/blending/similarity.py
+    - src/stepout/data/__init__.py
+    - src/stepout/data/evidence.py
+    - src/stepout/data/known.py
+    - src/stepout/data/network.py
+    - src/stepout/data/vocabulary.py
+    - src/stepout/digests.py
+    - src/stepout/errors.py
+    - src/stepout/graph/__init__.py
+    - src/stepout/graph/base.py
+    - src/stepout/kernels/__init__.py
+    - src/stepout/kernels/best.py
+    - src/stepout/kernels/caching.py
+    - src/stepout/kernels/lanes.py
+    - src/stepout/kernels/layout.py
+    - src/stepout/kernels/products.py
+    - src/stepout/kernels/rescored.py
+    - src/stepout/kernels/signals.py
+    - src/stepout/kernels/tall.py
+    - src/stepout/kernels/threads.py
+    - src/stepout/kernels/walks.py
+    - src/stepout/machine.py
+    - src/stepout/models/__init__.py
+    - src/stepout/models/baselines.py
+    - src/stepout/models/vectors.py
+    - src/stepout/paths.py
+    - src/stepout/progress.py
+    - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/blended.py
+    - src/stepout/ranking/lists.py
+    - src/stepout/ranking/on_torch.py
+    - src/stepout/ranking/rescored.py
+    - src/stepout/ranking/scores.py
+    - src/stepout/ranking/top_n.py
+    - src/stepout/runs/__init__.py
+    - src/stepout/runs/blends.py
+    - src/stepout/runs/catalogue.py
+    - src/stepout/runs/evidence.py
+    - src/stepout/runs/folder.py
+    - src/stepout/runs/interactions.py
+    - src/stepout/runs/known.py
+    - src/stepout/runs/scoring.py
+    - src/stepout/runs/store.py
+    - src/stepout/seeds.py
+    - src/stepout/settings/__init__.py
+    - src/stepout/settings/extensions.py
+    - src/stepout/settings/points.py
+    - src/stepout/settings/schema.py
+    - src/stepout/source_code.py
+    - src/stepout/steps/__init__.py
+    - src/stepout/steps/reblend.py
+    - runs/${dataset.name}/served/serving.json
+    - runs/${dataset.name}/served/model.npz
+    - runs/${dataset.name}/clean/candidates.npz
+    - runs/${dataset.name}/clean/events.parquet
+    - runs/${dataset.name}/baselines/weighting.json
+    - runs/${dataset.name}/clean/links.npz
+    - runs/${dataset.name}/clean/followed.npz
+    - runs/${dataset.name}/clean/dislikes.npz
+    - runs/${dataset.name}/split/train.npz
+    - runs/${dataset.name}/split/valid.npz
+    - runs/${dataset.name}/split/test.npz
+    params:
+    - device
+    outs:
+    - runs/${dataset.name}/served/blend.npz
+    - runs/${dataset.name}/served/rescored.npz
+    - runs/${dataset.name}/timings/reblend.json
   serve:
     cmd: sh pipeline/run.sh stage serve
     deps:
     - src/stepout/__init__.py
     - src/stepout/arrays.py
     - src/stepout/atomic.py
+    - src/stepout/blending/__init__.py
+    - src/stepout/blending/blend.py
     - src/stepout/data/__init__.py
     - src/stepout/data/known.py
     - src/stepout/data/network.py
@@ -740,8 +1029,12 @@ stages:
     - src/stepout/kernels/layout.py
     - src/stepout/kernels/products.py
     - src/stepout/kernels/rationing.py
+    - src/stepout/kernels/rescored.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
+    - src/stepout/kernels/threads.py
+    - src/stepout/kernels/walks.py
     - src/stepout/machine.py
     - src/stepout/models/__init__.py
     - src/stepout/models/baselines.py
@@ -749,6 +1042,7 @@ stages:
     - src/stepout/paths.py
     - src/stepout/progress.py
     - src/stepout/ranking/__init__.py
+    - src/stepout/ranking/blended.py
     - src/stepout/ranking/candidates.py
     - src/stepout/ranking/cap.py
     - src/stepout/ranking/crossing.py
@@ -756,6 +1050,7 @@ stages:
     - src/stepout/ranking/lists.py
     - src/stepout/ranking/on_torch.py
     - src/stepout/ranking/rerank.py
+    - src/stepout/ranking/rescored.py
     - src/stepout/ranking/rule.py
     - src/stepout/ranking/scores.py
     - src/stepout/ranking/setup.py
@@ -763,6 +1058,7 @@ stages:
     - src/stepout/report/__init__.py
     - src/stepout/report/spreadsheet.py
     - src/stepout/runs/__init__.py
+    - src/stepout/runs/blends.py
     - src/stepout/runs/catalogue.py
     - src/stepout/runs/folder.py
     - src/stepout/runs/interactions.py
@@ -779,6 +1075,7 @@ stages:
     - src/stepout/steps/serve.py
     - runs/${dataset.name}/served/serving.json
     - runs/${dataset.name}/served/model.npz
+    - runs/${dataset.name}/served/rescored.npz
     - runs/${dataset.name}/clean/candidates.npz
     - runs/${dataset.name}/inputs/rerank.json
     - runs/${dataset.name}/clean/users.parquet

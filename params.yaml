@@ -10,6 +10,8 @@ sweep:
 only: null
 seed: 0
 repeats: 1
+blend: true
+half_life: auto
 threads: null
 device: auto
 dataset:
@@ -148,73 +150,128 @@ runner:
 derived:
   train:
     diffnet_plain:
-      reads: inputs/model.json
+      reads1: inputs/model.json
       setting: model
     diffnet_alpha-3:
-      reads: inputs/model.json
+      reads1: inputs/model.json
       setting: model
     diffnet_alpha-2:
-      reads: inputs/model.json
+      reads1: inputs/model.json
       setting: model
     diffnet_alpha-1:
-      reads: inputs/model.json
+      reads1: inputs/model.json
       setting: model
     diffnet_alpha0:
-      reads: inputs/model.json
+      reads1: inputs/model.json
       setting: model
     diffnet_alpha1:
-      reads: inputs/model.json
+      reads1: inputs/model.json
       setting: model
     diffnet_alpha2:
-      reads: inputs/model.json
+      reads1: inputs/model.json
       setting: model
     diffnet_alpha3:
-      reads: inputs/model.json
+      reads1: inputs/model.json
       setting: model
     joint_plain:
-      reads: inputs/rerank.model.json
+      reads1: inputs/rerank.model.json
       setting: rerank.model
+  blend:
+    blend_plain:
+      reads1: models/joint_plain.npz
   rerank:
-    joint_plain:
-      reads: models/joint_plain.npz
+    blend_plain:
+      reads1: rescored/blend_plain.npz
+      reads2: training/blend_plain.json
+      reads3: models/joint_plain.npz
   expand:
     diffnet_plain:
-      reads: models/diffnet_plain.npz
+      reads1: models/diffnet_plain.npz
+      reads2: models/diffnet_plain.npz
+      reads3: models/diffnet_plain.npz
     diffnet_alpha-3:
-      reads: models/diffnet_alpha-3.npz
+      reads1: models/diffnet_alpha-3.npz
+      reads2: models/diffnet_alpha-3.npz
+      reads3: models/diffnet_alpha-3.npz
     diffnet_alpha-2:
-      reads: models/diffnet_alpha-2.npz
+      reads1: models/diffnet_alpha-2.npz
+      reads2: models/diffnet_alpha-2.npz
+      reads3: models/diffnet_alpha-2.npz
     diffnet_alpha-1:
-      reads: models/diffnet_alpha-1.npz
+      reads1: models/diffnet_alpha-1.npz
+      reads2: models/diffnet_alpha-1.npz
+      reads3: models/diffnet_alpha-1.npz
     diffnet_alpha0:
-      reads: models/diffnet_alpha0.npz
+      reads1: models/diffnet_alpha0.npz
+      reads2: models/diffnet_alpha0.npz
+      reads3: models/diffnet_alpha0.npz
     diffnet_alpha1:
-      reads: models/diffnet_alpha1.npz
+      reads1: models/diffnet_alpha1.npz
+      reads2: models/diffnet_alpha1.npz
+      reads3: models/diffnet_alpha1.npz
     diffnet_alpha2:
-      reads: models/diffnet_alpha2.npz
+      reads1: models/diffnet_alpha2.npz
+      reads2: models/diffnet_alpha2.npz
+      reads3: models/diffnet_alpha2.npz
     diffnet_alpha3:
-      reads: models/diffnet_alpha3.npz
+      reads1: models/diffnet_alpha3.npz
+      reads2: models/diffnet_alpha3.npz
+      reads3: models/diffnet_alpha3.npz
     joint_plain:
-      reads: models/joint_plain.npz
-    joint_balanced_1:
-      reads: reranked/joint_plain.npz
-    joint_balanced_2:
-      reads: reranked/joint_plain.npz
-    joint_balanced_3:
-      reads: reranked/joint_plain.npz
-    joint_balanced_4:
-      reads: reranked/joint_plain.npz
-    joint_balanced_5:
-      reads: reranked/joint_plain.npz
-    joint_balanced_6:
-      reads: reranked/joint_plain.npz
-    joint_balanced_7:
-      reads: reranked/joint_plain.npz
-    joint_balanced_8:
-      reads: reranked/joint_plain.npz
+      reads1: models/joint_plain.npz
+      reads2: models/joint_plain.npz
+      reads3: models/joint_plain.npz
+    blend_plain:
+      reads1: rescored/blend_plain.npz
+      reads2: training/blend_plain.json
+      reads3: models/joint_plain.npz
+    blend_balanced_1:
+      reads1: reranked/blend_plain.npz
+      reads2: reranked/blend_plain.npz
+      reads3: reranked/blend_plain.npz
+    blend_balanced_2:
+      reads1: reranked/blend_plain.npz
+      reads2: reranked/blend_plain.npz
+      reads3: reranked/blend_plain.npz
+    blend_balanced_3:
+      reads1: reranked/blend_plain.npz
+      reads2: reranked/blend_plain.npz
+      reads3: reranked/blend_plain.npz
+    blend_balanced_4:
+      reads1: reranked/blend_plain.npz
+      reads2: reranked/blend_plain.npz
+      reads3: reranked/blend_plain.npz
+    blend_balanced_5:
+      reads1: reranked/blend_plain.npz
+      reads2: reranked/blend_plain.npz
+      reads3: reranked/blend_plain.npz
+    blend_balanced_6:
+      reads1: reranked/blend_plain.npz
+      reads2: reranked/blend_plain.npz
+      reads3: reranked/blend_plain.npz
+    blend_balanced_7:
+      reads1: reranked/blend_plain.npz
+      reads2: reranked/blend_plain.npz
+      reads3: reranked/blend_plain.npz
+    blend_balanced_8:
+      reads1: reranked/blend_plain.npz
+      reads2: reranked/blend_plain.npz
+      reads3: reranked/blend_plain.npz
     popular:
-      reads: split/facts.json
+      reads1: split/facts.json
+      reads2: split/facts.json
+      reads3: split/facts.json
+    recent:
+      reads1: baselines/recent.npz
+      reads2: baselines/recent.npz
+      reads3: baselines/recent.npz
+    knn:
+      reads1: baselines/knn.npz
+      reads2: baselines/recent.npz
+      reads3: baselines/knn.npz
     random:
-      reads: split/facts.json
-  conf_digest: conf-db7f829b5543d36a
-  values_digest: values-aa088ca09cb6bdeb
+      reads1: split/facts.json
+      reads2: split/facts.json
+      reads3: split/facts.json
+  conf_digest: conf-b20b9436065fbfd9
+  values_digest: values-b45aee510576a269

@@ -17,6 +17,8 @@ sweep: [-3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0]
 only: null
 seed: 0
 repeats: 1
+blend: true
+half_life: auto
 threads: null
 device: auto
 

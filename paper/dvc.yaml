@@ -21,12 +21,14 @@ stages:
       - src/stepout/__init__.py
       - src/stepout/arrays.py
       - src/stepout/atomic.py
+      - src/stepout/blending
       - src/stepout/data/__init__.py
       - src/stepout/data/archives.py
       - src/stepout/data/clean.py
       - src/stepout/data/decoding.py
       - src/stepout/data/demo.py
       - src/stepout/data/download.py
+      - src/stepout/data/evidence.py
       - src/stepout/data/feature_files.py
       - src/stepout/data/feedback.py
       - src/stepout/data/known.py
@@ -69,8 +71,10 @@ stages:
       - src/stepout/report/labels.py
       - src/stepout/report/warnings.py
       - src/stepout/runs/__init__.py
+      - src/stepout/runs/blends.py
       - src/stepout/runs/catalogue.py
       - src/stepout/runs/changes.py
+      - src/stepout/runs/evidence.py
       - src/stepout/runs/features.py
       - src/stepout/runs/folder.py
       - src/stepout/runs/known.py
@@ -82,6 +86,8 @@ stages:
       - src/stepout/settings
       - src/stepout/source_code.py
       - src/stepout/steps/__init__.py
+      - src/stepout/steps/baselines.py
+      - src/stepout/steps/blend.py
       - src/stepout/steps/clean.py
       - src/stepout/steps/download.py
       - src/stepout/steps/eigenvector.py

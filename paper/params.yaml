@@ -1,10 +1,10 @@
 # What `make paper` runs. Each experiment is a run on Yelp, with `common` and its own settings.
 paper:
-  common: [dataset=yelp]
+  common: [dataset=yelp, blend=false]
   experiments:
     # Table 1 and, at D = 16, Table 3 by our protocol.
     diffnet16: [model.dim=16, repeats=3, rerank=none]
-    diffnet32: [experiment=quick, repeats=3, rerank=none]
+    diffnet32: [model=diffnet, experiment=quick, repeats=3, rerank=none]
     svdpp16: [model=svdpp, model.dim=16, experiment=quick, repeats=3, rerank=none]
     svdpp32: [model=svdpp, experiment=quick, repeats=3, rerank=none]
     pinsage16: [model=pinsage, model.dim=16, experiment=quick, repeats=3, rerank=none]
@@ -12,11 +12,13 @@ paper:
     # Table 3 by the paper's protocol.
     as_printed: [objective=as_printed, model.dim=16, model.popularity=0, rerank=none]
     epochs500:
-      [model.dim=16, model.popularity=0, train.max_epochs=500, train.early_stopping=false,
-       experiment=quick, rerank=none]
-    cross_entropy: [model.loss=cross_entropy, experiment=quick, repeats=3, rerank=none]
+      [model=diffnet, model.dim=16, model.popularity=0, train.max_epochs=500,
+       train.early_stopping=false, experiment=quick, rerank=none]
+    cross_entropy:
+      [model=diffnet, model.loss=cross_entropy, experiment=quick, repeats=3, rerank=none]
     equations:
-      [model.fusion=concatenate, model.layer_weights=true, experiment=quick, repeats=3, rerank=none]
+      [model=diffnet, model.fusion=concatenate, model.layer_weights=true,
+       experiment=quick, repeats=3, rerank=none]
     # The α sweep and the lists that are re-ranked for λ₁, on whose graphs SIS is simulated.
     front: [rerank=lambda1]
   graphs:

@@ -44,8 +44,8 @@ def _of_step(step: Step) -> dict[str, Any]:
     deps, params = [*_code(*modules), *dict.fromkeys(step.reads(_FOLDER))], list(step.settings)
     outs = step.writes(_FOLDER)
     if each := step.per_point:
-        # params.yaml has each point's own input and setting, under `derived`.
-        deps.append(_FOLDER.root / "${item.reads}")
+        # params.yaml has each point's own inputs and setting, under `derived`.
+        deps += [_FOLDER.root / f"${{item.reads{k + 1}}}" for k in range(each.most_reads)]
         params += ["${item.setting}"] if each.setting else []
         outs += [*each.writes(_FOLDER, "${key}"), _FOLDER.timing(step.name, "${key}")]
         stage = _stage(f"{step.name} ${{key}}", deps=deps, params=params, outs=outs)

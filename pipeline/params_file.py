@@ -29,7 +29,10 @@ def derived(values: dict[str, Any]) -> dict[str, Any]:
     folder = Folder(Path())
     for task in plan(checked(with_defaults(values)), folder):
         if task.point and (each := task.step.per_point):
-            own = {"reads": each.reads(folder, task.point).as_posix()}
+            paths = [path.as_posix() for path in each.reads(folder, task.point)]
+            # Every point of a stage must have as many inputs, and DVC passes over a repeated one.
+            paths += paths[:1] * (each.most_reads - len(paths))
+            own = {f"reads{k}": path for k, path in enumerate(paths, 1)}
             own |= {"setting": each.setting(task.point)} if each.setting else {}
             points[task.step.name][task.point.name] = own
     return {

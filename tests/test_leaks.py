@@ -89,7 +89,7 @@ def outcome(interactions, *overrides, **tables):
         found |= {str(p.relative_to(run.path)): p.read_bytes() for p in run.path.glob(pattern)}
     found["choice"] = [run.summary[key] for key in ("chosen", "reason", "cap", "lambda1_base")]
     found["valid_ndcg"] = run.front["valid_ndcg"].to_list()
-    assert {"joint_plain.npz", "joint_balanced_2.parquet", "served/serving.json"} <= set(found)
+    assert {"joint_plain.npz", "blend_balanced_2.parquet", "served/serving.json"} <= set(found)
     return found
 
 

@@ -1,5 +1,8 @@
 # @package _global_
-# One training: the plain model, which is also the one that is re-ranked.
+# One training, of the most accurate model, which is then blended and re-ranked.
+defaults:
+  - override /model: joint
+
 alpha: null
 sweep: []
 rerank:

@@ -31,6 +31,9 @@ def settings_for(paths: dict[str, Path], overrides: list[str], last: Run | None)
         if holds_data_set(paths["interactions"]):
             paths["path"] = paths.pop("interactions")
         overrides = [f"dataset={'yelp_open' if 'path' in paths else 'files'}", *overrides]
+    if "candidates" in paths:
+        # Another system's order is its owner's to change, so the blend is asked for by name.
+        overrides = ["blend=false", *overrides]
     values = composed(overrides) if last is None else _like(last, overrides)
     own_files = values["dataset"]["reader"] == "files"
     if unusable := [role for role in paths if role not in ("path", "exclude") and not own_files]:
@@ -71,7 +74,8 @@ def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
     groups.append(f"model@rerank.model={was['rerank']['model']['name']}")
     if not any(override.startswith("dataset=") for override in overrides):
         groups.append(f"dataset={was['dataset']['name']}")
-    kept = {
+    # A run from before these two settings did without both.
+    kept = {"blend": False, "half_life": None} | {
         key: value
         for key, value in flattened(was).items()
         if key not in _PATHS | _OF_THE_SOURCE and not key.startswith(_OF_THE_MACHINE)

@@ -16,12 +16,15 @@ CHAIN = (
     "split",
     "eigenvector",
     "word2vec",
+    "baselines",
     "train",
+    "blend",
     "rerank",
     "expand",
     "pareto",
     "report",
     "refit",
+    "reblend",
     "serve",
 )
 """The modules of `stepout.steps`, in the order in which they run."""
@@ -53,7 +56,7 @@ class Task:
     @property
     def reads(self) -> list[Path]:
         each = self.step.per_point
-        own = [each.reads(self.folder, self.point)] if each and self.point else []
+        own = each.reads(self.folder, self.point) if each and self.point else []
         return list(dict.fromkeys(self.step.reads(self.folder) + own))
 
     @property

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stepout.arrays import Sparse
+from stepout.arrays import Floats, Ints, Sparse
 from stepout.data.network import column_sizes
 from stepout.models.vectors import Vectors
 from stepout.seeds import stream
@@ -12,8 +12,12 @@ _RANDOM_WIDTH = 32
 
 def popular(train: Sparse) -> Vectors:
     """Score each item by the number of users who have it."""
-    counts = column_sizes(train).astype(np.float32)
-    return Vectors(np.ones((train.shape[0], 1), np.float32), counts[:, None])
+    return same_for_all(column_sizes(train), train.shape[0])
+
+
+def same_for_all(scores: Floats | Ints, n_users: int) -> Vectors:
+    """Give each item this score, whoever the user is."""
+    return Vectors(np.ones((n_users, 1), np.float32), scores.astype(np.float32)[:, None])
 
 
 def random(shape: tuple[int, int], seed: int) -> Vectors:

@@ -73,6 +73,8 @@ def choose(
     top = max((name for name in rows if not rows[name]["rerank"]), key=accuracy, default=best)
     if (lead := loss(top, best)).mean < -2 * lead.error:
         best = top
+    if groups["alpha"].count() + groups["rerank"].count() == 0:
+        return Choice(best, "it is the most accurate")
     tolerance = (1 - settings.keep_ndcg) * accuracy(best) if settings.keep_ndcg else np.inf
     values = {name: np.array([row[goal] for goal in goals]) for name, row in rows.items()}
 

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from stepout.metrics.registry import METRICS, metric_named
-from stepout.report.finding import finding, goals
+from stepout.report.finding import finding, goals, standing
 from stepout.report.front import means, with_groups
 
 _COLUMNS = {name: metric.format for name, metric in METRICS.items() if metric.in_terminal}
@@ -30,7 +30,7 @@ def closing(front: pl.DataFrame, summary: dict[str, Any]) -> str:
         *(_changes(summary["changes"]) if "changes" in summary else ()),
         *(f"Warning: {warning}" for warning in summary["warnings"]),
         "",
-        " ".join(finding(front, summary)),
+        " ".join([*finding(front, summary), *standing(front, summary)]),
     ]
     return "\n".join(lines)
 

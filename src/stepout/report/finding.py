@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from stepout.metrics.registry import METRICS, metric_named
-from stepout.report.front import means, with_groups
+from stepout.report.front import accuracy_name, means, with_groups
 
 Row = dict[str, Any]
 """One point's metrics, as means over its seeds."""
@@ -20,6 +20,7 @@ _GAINS = {
 }
 _OTHER_GAIN = "{label} goes from {before} to {after}"
 _NOTICEABLE = 0.005
+BASELINE_NAMES = {"popular": "popularity", "recent": "popularity of late", "knn": "item-kNN"}
 
 
 class Finding(NamedTuple):
@@ -45,6 +46,26 @@ def finding(front: pl.DataFrame, summary: dict[str, Any]) -> Finding:
         cost = _cost(before, after, summary.get("estimated_cost"))
         outcome = f"Against the plain lists, which aim at accuracy alone, {_listed(gains)}, {cost}."
     return Finding("Ship recommendations.csv.", outcome)
+
+
+def standing(front: pl.DataFrame, summary: dict[str, Any]) -> list[str]:
+    """Say how far the chosen lists are ahead of the best baseline, and who had no history."""
+    sentences, baseline = [], summary.get("best_baseline")
+    if baseline and summary["chosen"]:
+        metric = accuracy_name(front)
+        ours = _compared(front, summary)[1][metric]
+        if theirs := front.filter(point=baseline)[metric].item():
+            sentences.append(
+                f"On the {'test' if metric == 'ndcg' else 'validation'} part, these lists are "
+                f"{abs(ours / theirs - 1):.0%} {'more' if ours >= theirs else 'less'} accurate "
+                f"than {BASELINE_NAMES[baseline]}, the best simple recommender on validation."
+            )
+    if share := summary.get("test_users_without_history"):
+        sentences.append(
+            f"{percent(share)} of the test users have no history in the training part, and so "
+            "get lists that go by popularity and their friends alone."
+        )
+    return sentences
 
 
 def _compared(front: pl.DataFrame, summary: dict[str, Any]) -> tuple[Row, Row]:

@@ -1,16 +1,19 @@
 """The plain meanings of the names that a report shows."""
 
 from stepout.report.finding import Row
-from stepout.settings.points import GIVEN
+from stepout.settings.points import BLEND, GIVEN
 
 _MODELS = {
     "joint": "a model that learns from friendships and histories as one network",
     "diffnet": "DiffNet, a model in which tastes pass from friend to friend",
     "svdpp": "SVD++, a model that learns from users' histories alone",
     "pinsage": "PinSage, a model that learns from what lies near each user and item in the network",
-    "blend": "a weighted mix of a trained model and simpler recommenders",
+    BLEND: "a model's best items, scored again by who has them: friends, like-minded users, and "
+    "people lately",
     GIVEN: "your own recommender, whose scored candidates this run was given",
     "popular": "a yardstick that shows everyone the most popular items",
+    "recent": "a yardstick that shows everyone the items that are popular lately",
+    "knn": "item-kNN, a yardstick that shows items which often go with the user's own",
     "random": "a yardstick that shows everyone random items",
 }
 DROP_REASONS = {

@@ -12,7 +12,16 @@ from stepout.metrics.flow import LETTERS
 from stepout.metrics.registry import METRICS, Metric, metric_named
 from stepout.report import glossary
 from stepout.report.closing import title
-from stepout.report.finding import Row, certainty, figure, finding, goals, is_plain, percent
+from stepout.report.finding import (
+    Row,
+    certainty,
+    figure,
+    finding,
+    goals,
+    is_plain,
+    percent,
+    standing,
+)
 from stepout.report.front import accuracy_name, curves, means, with_groups
 
 # These have a card whether they are pursued or not, for one goal can be bought with another.
@@ -53,6 +62,7 @@ def page(
         title=title(summary),
         finding=finding(front, summary),
         certainty=certainty(summary) if traded else [],
+        standing=standing(front, summary),
         meaning=chosen and glossary.point_meaning(chosen, strongest),
         summary=summary,
         settings=settings,
@@ -124,6 +134,7 @@ def _chart(
             {"title": name, "points": curve["group"].to_list()}
             for name, curve in curves(means(with_groups(front))).items()
         ],
+        "yardsticks": [name for name, row in rows.items() if row["objective"] is None],
         "metrics": [
             {
                 "name": name,

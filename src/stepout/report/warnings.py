@@ -6,9 +6,16 @@ import polars as pl
 
 from stepout.arrays import Floats
 from stepout.metrics.uncertainty import clearly_above
+from stepout.report.finding import BASELINE_NAMES
 from stepout.report.front import curves
+from stepout.settings.points import BASELINES
 
 _LEAST_ROOM = 0.03
+
+
+def best_baseline(valid: Mapping[str, Floats]) -> str | None:
+    """Name the simple baseline with the highest validation NDCG, which `valid` has per user."""
+    return max((b for b in BASELINES if b in valid), key=lambda b: valid[b].mean(), default=None)
 
 
 def warnings(
@@ -19,12 +26,16 @@ def warnings(
     `groups` has the means of each trained or re-ranked group, and `valid` its NDCG per user.
     """
     found = []
-    if valid:
-        best = max(groups["group"], key=lambda name: valid[name].mean())
-        if not clearly_above(valid[best], valid["popular"], errors=2):
+    if baseline := best_baseline(valid):
+        best = valid[max(groups["group"], key=lambda name: valid[name].mean())]
+        unbeaten = [
+            b for b in BASELINES if b in valid and not clearly_above(best, valid[b], errors=2)
+        ]
+        if baseline in unbeaten:
+            names = " or ".join(BASELINE_NAMES[name] for name in unbeaten)
             found.append(
-                "The model is no better than popularity on validation, as far as the data can "
-                f"tell (NDCG {valid[best].mean():.4f} against {valid['popular'].mean():.4f})."
+                f"The model is no better than {names} on validation, as far as the data can tell "
+                f"(NDCG {best.mean():.4f} against {valid[baseline].mean():.4f} for {baseline})."
             )
     for curve in curves(groups).values():
         if len(curve) < 3:

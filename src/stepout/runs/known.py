@@ -13,6 +13,7 @@ from stepout.runs.store import load_arrays, load_matrix, load_network
 
 if TYPE_CHECKING:
     from stepout.graph.base import BaseGraph
+    from stepout.kernels.walks import Rows
     from stepout.ranking.lists import Lists
 
 
@@ -62,3 +63,14 @@ def among_all(lists: "Lists", known: Known) -> "Lists":
     """Undo `among_known`."""
     users, items = (np.flatnonzero(side).astype(np.int32) for side in (known.users, known.items))
     return replace(lists, users=users[lists.users], items=items[lists.items])
+
+
+def rows_among_known(rows: "Rows", known: Known) -> "Rows":
+    """Cut a row of known items for each user down to the known users, and number them so."""
+    rows = rows if known.users.all() else rows.take(np.flatnonzero(known.users))
+    return rows._replace(columns=known_numbers(known.items)[rows.columns])
+
+
+def rows_among_all(rows: "Rows", known: Known) -> "Rows":
+    """Number the known items in these rows by their places among all the items."""
+    return rows._replace(columns=np.flatnonzero(known.items).astype(np.int32)[rows.columns])

@@ -1,20 +1,22 @@
 """Ranking by a point's scores, be they a model's or another system's."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from stepout.arrays import Ints, Sparse
+from stepout.atomic import read_json
 from stepout.data.known import Known
 from stepout.models import baselines
 from stepout.models.vectors import Vectors
 from stepout.ranking.lists import Lists
+from stepout.ranking.rescored import Rescored
 from stepout.ranking.scores import Scores, ranked
+from stepout.runs.blends import load_rescored
 from stepout.runs.folder import Folder
-from stepout.runs.known import among_all, among_known, load_known
+from stepout.runs.known import among_all, among_known, load_known, rows_among_known
 from stepout.runs.store import load_arrays, load_matrix, load_vectors
-from stepout.settings.points import GIVEN, Point
+from stepout.settings.points import BLEND, GIVEN, Point
 
 
 def scores_file(folder: Folder, point: Point) -> Path:
@@ -23,13 +25,40 @@ def scores_file(folder: Folder, point: Point) -> Path:
         return folder.reranked(point.base.name)
     if point.is_trained:
         return folder.model(point.name)
-    return folder.candidates if point.model == GIVEN else folder.split_facts
+    files = {BLEND: folder.rescored(point.name), GIVEN: folder.candidates}
+    return (files | {"knn": folder.knn, "recent": folder.recent}).get(
+        point.model, folder.split_facts
+    )
 
 
-def point_scores(folder: Folder, point: Point) -> Scores:
-    """As the point is evaluated."""
+def scores_files(folder: Folder, point: Point) -> list[Path]:
+    """Return that file, and those of the scores that it overrides."""
+    files = [scores_file(folder, point)]
+    if point.model == BLEND and not point.rerank:
+        return [*files, folder.training(point.name), scores_file(folder, point.source)]
+    return files + [folder.recent] * (point.model == "knn")
+
+
+def point_scores(folder: Folder, point: Point, part: str = "lists") -> Scores:
+    """Return the scores of a point's evaluated "lists", or of its "valid" ones.
+
+    Only a blend's differ, for it scores a validation user by weights that others have fitted.
+    """
+    if point.model == BLEND:
+        source = Point(**read_json(folder.training(point.base.name))["source"])
+        return load_rescored(folder.rescored(point.base.name), model_scores(folder, source), part)
+    if point.model == "knn":
+        return load_rescored(folder.knn, model_scores(folder, Point("recent")))
+    return model_scores(folder, point)
+
+
+def model_scores(folder: Folder, point: Point) -> Vectors | Lists:
+    """Return the scores of a point that overrides no other's."""
     if point.model == "popular":
         return baselines.popular(load_matrix(folder.train))
+    if point.model == "recent":
+        scores = load_arrays(folder.recent)["scores"]
+        return baselines.same_for_all(scores, len(load_known(folder).users))
     if point.model == "random":
         drawn = baselines.random(load_matrix(folder.train).shape, point.seed or 0)
         # The first run folders do not record who is known.
@@ -46,13 +75,34 @@ def known_first(drawn: Vectors, known: Known) -> Vectors:
 
 
 def known_scores(scores: Scores, known: Known) -> Scores:
-    if isinstance(scores, Lists):
-        return among_known(scores, known)
-    return Vectors(scores.users[known.users], scores.items[known.items])
+    """Cut scores down to the known users and items."""
+    if isinstance(scores, Rescored):
+        vectors, rows = _known_vectors(scores.vectors, known), scores.candidates
+        return Rescored(vectors, rows_among_known(rows, known), scores.bounds[known.users])
+    return known_model(scores, known)
 
 
-def served_scores(folder: Folder, given: bool) -> Scores:
-    return point_scores(folder, Point(GIVEN)) if given else load_vectors(folder.served_model)
+def known_model(scores: Vectors | Lists, known: Known) -> Vectors | Lists:
+    return (
+        among_known(scores, known) if isinstance(scores, Lists) else _known_vectors(scores, known)
+    )
+
+
+def _known_vectors(vectors: Vectors, known: Known) -> Vectors:
+    return Vectors(vectors.users[known.users], vectors.items[known.items])
+
+
+def served_model(folder: Folder) -> Vectors | Lists:
+    """Return the refitted model, or the candidates of a run that re-ranks another system's."""
+    given = Lists(**load_arrays(folder.candidates))
+    return given if len(given.users) else load_vectors(folder.served_model)
+
+
+def served_scores(folder: Folder) -> Scores:
+    """Return the served model's scores, blended if the chosen point is."""
+    model = served_model(folder)
+    is_blended = read_json(folder.serving).get("blend")
+    return load_rescored(folder.served_rescored, model) if is_blended else model
 
 
 def evaluated(
@@ -64,7 +114,7 @@ def evaluated(
     device: str = "cpu",
 ) -> Lists:
     """Rank as `ranked` does, but no item that only the test part names, for nothing knew of it."""
-    every_user = replace(known, users=np.ones_like(known.users))
+    every_user = known.with_every_user()
     lists = ranked(
         known_scores(scores, every_user), every_user.pairs(excluded_pairs), n, users, device=device
     )

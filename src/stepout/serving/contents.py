@@ -14,7 +14,7 @@ from stepout.errors import InputError, SettingsError, UnknownIdError
 from stepout.report import front
 from stepout.runs.catalogue import Catalogue, load_excluded_items, scan
 from stepout.runs.snapshot import Snapshot
-from stepout.settings.points import GIVEN, Point, named
+from stepout.settings.points import Point, named
 
 if TYPE_CHECKING:
     from stepout.ranking.lists import Lists
@@ -81,8 +81,7 @@ class Contents(Snapshot):
         from stepout.runs.scoring import point_scores, served_scores
 
         if name is None:
-            given = GIVEN in self.front["model"]
-            return self._once("served", lambda: served_scores(self.folder, given))
+            return self._once("served", lambda: served_scores(self.folder))
         return self._once(("scores", name), lambda: point_scores(self.folder, self.point(name)))
 
     def lists(self, name: str | None, n: int, users: Ints | None) -> "Lists":

@@ -10,7 +10,10 @@ if TYPE_CHECKING:
     from stepout.settings.schema import ModelSettings, Settings
 
 GIVEN = "given"
-"""The model of candidates that another system scored."""
+"""This is the model of candidates that another system scored."""
+BLEND = "blend"
+BASELINES = ("popular", "recent", "knn")
+"""These simple recommenders are on every front, but `recent` only where the data is dated."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Point:
     """Its place along the re-ranked curve, from 1."""
     model_setting: str = field(default="model", compare=False)
     """Which setting describes its model: "model" or "rerank.model"."""
+    blended: str | None = field(default=None, compare=False)
+    """A blend starts from this model. front.csv does not record it."""
 
     @property
     def name(self) -> str:
@@ -53,13 +58,19 @@ class Point:
         return replace(self, rerank=None, position=None)
 
     @property
+    def source(self) -> "Point":
+        """Return the point that this one comes from, before any blending and re-ranking."""
+        return replace(self.base, model=self.blended or self.model, blended=None)
+
+    @property
     def is_trained(self) -> bool:
-        return self.objective is not None and self.rerank is None and self.model != GIVEN
+        is_plain = self.objective is not None and self.rerank is None
+        return is_plain and self.model not in (GIVEN, BLEND)
 
 
 POINT_SETTINGS = (
     *("alpha", "sweep", "only", "seed", "repeats", "dataset"),
-    *("model.name", "objective", "rerank", "choose"),
+    *("model.name", "objective", "blend", "rerank", "choose"),
 )
 """The settings that `all_points` reads."""
 
@@ -72,26 +83,30 @@ def all_points(settings: "Settings") -> list[Point]:
         alphas = sorted({alpha for alpha in (*settings.sweep, settings.alpha) if alpha is not None})
         points = [Point(model, "plain"), *(Point(model, objective, alpha) for alpha in alphas)]
         plain = points[0]
-        if rerank.model.name != settings.model.name:
+        if rerank.name != "none" and rerank.model.name != settings.model.name:
             plain = Point(short_name(rerank.model.name), "plain", model_setting="rerank.model")
-        taken = [model, "popular", "random", GIVEN, *[plain.model] * (plain is not points[0])]
+        taken = [model, *BASELINES, "random", GIVEN, BLEND]
+        taken += [plain.model] * (plain is not points[0])
         if len({name.lower() for name in taken}) < len(taken) or objective == "plain":
             raise SettingsError("Your model or objective has the name of another. Rename it.")
     else:
         points = [plain := Point(GIVEN, "plain")]
+    points.append(plain)
+    if settings.blend:
+        points.append(plain := replace(plain, model=BLEND, blended=plain.model))
     if rerank.name != "none":
         reranked = replace(plain, rerank=short_name(rerank.name))
-        points += [plain, *(replace(reranked, position=k + 1) for k in range(rerank.points))]
+        points += [replace(reranked, position=k + 1) for k in range(rerank.points)]
     points = list(dict.fromkeys(points))
     if settings.only is not None:
         only = named(points, settings.only, "only")
-        points = list(dict.fromkeys([only.base, only]))
+        points = list(dict.fromkeys([only.source, only.base, only]))
     if settings.choose.point is not None:
         named(points, settings.choose.point, "choose.point")
     if settings.trains:
         seeds = range(settings.seed, settings.seed + settings.repeats)
         points = [replace(p, seed=seed, repeat=seed > seeds[0]) for p in points for seed in seeds]
-    return [*points, Point("popular"), Point("random", seed=settings.seed)]
+    return [*points, *map(Point, BASELINES), Point("random", seed=settings.seed)]
 
 
 def short_name(name: str) -> str:
@@ -101,6 +116,10 @@ def short_name(name: str) -> str:
 
 def trained_points(settings: "Settings") -> list[Point]:
     return [point for point in all_points(settings) if point.is_trained]
+
+
+def points_to_blend(settings: "Settings") -> list[Point]:
+    return [point for point in all_points(settings) if point.model == BLEND and not point.rerank]
 
 
 def points_to_rerank(settings: "Settings") -> list[Point]:

@@ -323,6 +323,9 @@ class Settings(Section):
     only: str | None
     seed: Natural
     repeats: Annotated[int, Field(ge=1, le=100)]
+    # The settings in the first run folders lack these two.
+    blend: bool = False
+    half_life: Annotated[float, Field(ge=0.001)] | Literal["auto"] | None = None
     threads: Count | None
     device: Literal["auto", "cpu", "cuda"]
     runner: RunnerSettings

@@ -25,10 +25,12 @@ class PerPoint:
     """What differs between the points of a step that runs once for each."""
 
     points: Callable[[Settings], list[Point]]
-    reads: Callable[[Folder, Point], Path]
+    reads: Callable[[Folder, Point], list[Path]]
     writes: Callable[[Folder, str], list[Path]]
     """It is given the point's name."""
     setting: Callable[[Point], str] | None = None
+    most_reads: int = 1
+    """No point reads more files of its own than this."""
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ from stepout.metrics.accuracy import (
 from stepout.metrics.evaluation import Evaluation
 from stepout.metrics.flow import community_flow
 from stepout.metrics.registry import per_user, scorecard
-from stepout.models.vectors import Vectors
 from stepout.ranking.crossing import crossing_by_community
+from stepout.ranking.lists import Lists
 from stepout.ranking.setup import with_goal_metrics
 from stepout.runs.catalogue import Catalogue
 from stepout.runs.folder import Folder
 from stepout.runs.known import known_graph, load_excluded_pairs, load_known
-from stepout.runs.scoring import evaluated, point_scores, scores_file
+from stepout.runs.scoring import evaluated, point_scores, scores_files
 from stepout.runs.store import (
     load_base_graph,
     load_matrix,
@@ -47,8 +47,9 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
         )
         in_training, excluded_pairs = load_excluded_pairs(folder)
         longest = evaluated(scores, known, excluded_pairs, length, device=on)
-        valid_lists = evaluated(scores, known, in_training, n, users_with_items(valid), on)
-        if isinstance(scores, Vectors) and test.nnz:
+        valid_scores = point_scores(folder, point, "valid")
+        valid_lists = evaluated(valid_scores, known, in_training, n, users_with_items(valid), on)
+        if not isinstance(scores, Lists) and test.nnz:
             sampled = sampled_on_test(settings, scores, test, union(base.train, valid, test), n)
 
     lists = longest.where(longest.ranks <= n)
@@ -82,12 +83,13 @@ STEP = Step(
     ],
     per_point=PerPoint(
         all_points,
-        scores_file,
+        scores_files,
         writes=lambda f, point: [
             f.lists(point),
             f.metrics(point),
             f.known_metrics(point),
             f.details(point),
         ],
+        most_reads=3,
     ),
 )

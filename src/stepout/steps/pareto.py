@@ -8,17 +8,18 @@ import polars as pl
 
 from stepout.arrays import Floats
 from stepout.atomic import read_json, replacing, write_json
+from stepout.data.network import row_sizes
 from stepout.metrics.registry import METRICS
 from stepout.report import front
 from stepout.report.choice import Choice, choose
 from stepout.report.closing import title
 from stepout.report.goals import crossing_facts, estimated_cost
 from stepout.report.intervals import intervals
-from stepout.report.warnings import over_budget, warnings
+from stepout.report.warnings import best_baseline, over_budget, warnings
 from stepout.runs.folder import Folder
 from stepout.runs.known import known_graph, load_known
-from stepout.runs.store import load_arrays, load_base_graph
-from stepout.settings.points import POINT_SETTINGS, Point, all_points, named
+from stepout.runs.store import load_arrays, load_base_graph, load_matrix
+from stepout.settings.points import BLEND, POINT_SETTINGS, Point, all_points, named
 from stepout.settings.schema import Settings
 from stepout.steps import Step
 
@@ -28,7 +29,8 @@ _COUNTS = ("users", "items", "interactions", "links", "dropped", "read")
 def run(settings: Settings, folder: Folder) -> None:
     from stepout.report.figure import draw_front
 
-    points = all_points(settings)
+    picked = read_json(folder.baselines)
+    points = [p for p in all_points(settings) if p.model != "recent" or "recent" in picked]
     details = {point: load_arrays(folder.details(point.name)) for point in points}
     results = {point: read_json(folder.metrics(point.name)) for point in points}
     for metric in METRICS:
@@ -60,6 +62,9 @@ def run(settings: Settings, folder: Folder) -> None:
         "reason": choice.reason,
         "against": against,
         "estimated_cost": cost,
+        "baselines": picked,
+        "best_baseline": best_baseline(valid),
+        "test_users_without_history": _share_without_history(folder),
         **crossing_facts(base, crossing, against["point"] if against else None, choice.point),
         "warnings": [
             *facts["warnings"],
@@ -69,12 +74,19 @@ def run(settings: Settings, folder: Folder) -> None:
     }
     chosen = named(points, choice.point) if choice.point else None
     write_json(folder.choice, _to_refit(chosen, folder))
-    write_json(folder.serving, _to_serve(chosen, settings, details, caps))
+    write_json(folder.serving, _to_serve(chosen, settings, details, caps) | _blend(chosen, folder))
     write_json(folder.summary, summary)
     with replacing(folder.front) as scratch:
         rows.drop("group").write_csv(scratch)
     with replacing(folder.figure) as scratch:
         draw_front(rows, summary, settings.evaluation.n, title(summary), scratch)
+
+
+def _share_without_history(folder: Folder) -> float | None:
+    """Return the share of the test part's users who have no interaction in the training part."""
+    tested = row_sizes(load_matrix(folder.test)) > 0
+    is_new = row_sizes(load_matrix(folder.train))[tested] == 0
+    return float(is_new.mean()) if tested.any() else None
 
 
 def _groups(rows: pl.DataFrame) -> pl.DataFrame:
@@ -135,14 +147,21 @@ def _against(
 
 
 def _to_refit(chosen: Point | None, folder: Folder) -> dict[str, Any]:
-    if chosen is None or not chosen.base.is_trained:
+    if chosen is None or not chosen.source.is_trained:
         return {}
-    training = read_json(folder.training(chosen.base.name))
+    training = read_json(folder.training(chosen.source.name))
     return {
-        "point": asdict(chosen.base),
+        "point": asdict(chosen.source),
         "epochs": training["epochs"],
         "picked": training["picked"],
     }
+
+
+def _blend(chosen: Point | None, folder: Folder) -> dict[str, Any]:
+    """Return the weights of the chosen point's blend, if it has one."""
+    if chosen is None or chosen.model != BLEND:
+        return {}
+    return {"blend": read_json(folder.training(chosen.base.name))["weights"]}
 
 
 def _to_serve(
@@ -167,7 +186,7 @@ STEP = Step(
     run,
     settings=(*POINT_SETTINGS, "evaluation"),
     reads=lambda f: [
-        *(f.clean_facts, f.split_facts, *f.base_graph, f.known),
+        *(f.clean_facts, f.split_facts, *f.base_graph, f.known, f.baselines, f.test),
         *(f.all_trainings, f.all_metrics),
     ],
     writes=lambda f: [f.front, f.summary, f.figure, f.choice, f.serving],

@@ -11,15 +11,14 @@ from stepout.errors import InputError, SettingsError
 from stepout.machine import use_threads
 from stepout.metrics.accuracy import users_with_items
 from stepout.metrics.cost import CostEstimator
-from stepout.models.vectors import Vectors
 from stepout.ranking.cap import share_out
 from stepout.ranking.curve import curve
 from stepout.ranking.lists import Lists
-from stepout.ranking.scores import Scores
+from stepout.ranking.scores import Scores, scores_of_pairs
 from stepout.ranking.setup import candidates, reranker
 from stepout.runs.folder import Folder
 from stepout.runs.known import among_all, known_graph, load_excluded_pairs, load_known
-from stepout.runs.scoring import known_scores, point_scores, scores_file
+from stepout.runs.scoring import known_scores, point_scores, scores_files
 from stepout.runs.store import load_base_graph, load_matrix, save_arrays
 from stepout.settings.points import Point, points_to_rerank
 from stepout.settings.schema import Settings
@@ -42,8 +41,9 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
             f"rerank.cap={wanted.cap} is too tight for the candidates: {missing:,} places "
             "in the lists would stay empty. Raise it, or rerank.candidates."
         )
+    valid_scores = known_scores(point_scores(folder, point, "valid"), known)
     valid_pool = candidates(
-        settings, scores, base, known.pairs(in_training), users_with_items(valid)
+        settings, valid_scores, base, known.pairs(in_training), users_with_items(valid)
     )
     estimate, budget = CostEstimator(ranker, valid_pool, valid), 1 - settings.choose.keep_ndcg
     points = curve(ranker, estimate, wanted.points, budget, wanted.max_cost)
@@ -70,18 +70,20 @@ def _with_test_only_users(
 ) -> Lists:
     """Give them the popular items, as far as the others' lists leave room under the cap."""
     users = np.flatnonzero(~known.users)
-    if len(users) == 0 or not isinstance(scores, Vectors):
+    if len(users) == 0 or isinstance(scores, Lists):
         return lists
     max_users = math.floor(cap * len(known.users) + 1e-9)
     room = (max_users - np.bincount(lists.items, minlength=len(known.items))) * known.items
-    return lists.joined(
-        share_out(scores.items @ scores.users[users[0]], room, excluded_pairs, users, n)
-    )
+    items = np.arange(len(room))
+    alike = scores_of_pairs(scores, np.full_like(items, users[0]), items, excluded_pairs.shape)
+    return lists.joined(share_out(alike, room, excluded_pairs, users, n))
 
 
 STEP = Step(
     run,
     settings=("rerank", "choose.keep_ndcg", "evaluation.n", "device"),
     reads=lambda f: [*f.base_graph, *f.evaluation_exclusions, f.known, f.code("rerank")],
-    per_point=PerPoint(points_to_rerank, scores_file, writes=lambda f, point: [f.reranked(point)]),
+    per_point=PerPoint(
+        points_to_rerank, scores_files, writes=lambda f, point: [f.reranked(point)], most_reads=3
+    ),
 )

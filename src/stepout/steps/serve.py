@@ -12,7 +12,6 @@ from stepout.runs.folder import Folder
 from stepout.runs.interactions import load_interactions
 from stepout.runs.scoring import served_scores
 from stepout.runs.store import load_matrix, save_matrix, save_table
-from stepout.settings.points import GIVEN
 from stepout.settings.schema import Settings
 from stepout.steps import Step
 
@@ -28,7 +27,7 @@ def run(settings: Settings, folder: Folder) -> None:
     serving, excluded_items = read_json(folder.serving), load_excluded_items(folder)
     if serving["point"] is None:
         return
-    scores = served_scores(folder, given=serving["model"] == GIVEN)
+    scores = served_scores(folder)
     if serving["cap"] is None:
         lists = ranked(
             scores,
@@ -54,7 +53,7 @@ STEP = Step(
     run,
     settings=("rerank", "evaluation.n", "device"),
     reads=lambda f: [
-        *(f.serving, f.served_model, f.candidates, f.code("rerank")),
+        *(f.serving, f.served_model, f.served_rescored, f.candidates, f.code("rerank")),
         *(*f.ids, f.links, f.dislikes, f.excluded, *f.parts),
     ],
     writes=lambda f: [f.served_exclusions, f.recommendations, f.recommendations_csv],

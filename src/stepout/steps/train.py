@@ -47,7 +47,7 @@ STEP = Step(
     reads=lambda f: [f.links, f.train, f.valid, f.known, f.features, f.eigenvector],
     per_point=PerPoint(
         trained_points,
-        reads=lambda f, point: f.code(point.model_setting),
+        reads=lambda f, point: [f.code(point.model_setting)],
         writes=lambda f, point: [f.model(point), f.training(point)],
         setting=lambda point: point.model_setting,
     ),

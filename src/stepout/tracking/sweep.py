@@ -17,11 +17,11 @@ from stepout.settings.schema import Settings
 from stepout.source_code import source_digest
 
 _SETTINGS_OF_EVERY_POINT = ("dataset", "split", "evaluation")
-_SETTINGS_OF_TRAINING = ("features", "train")
+_SETTINGS_OF_TRAINING = ("features", "train", "half_life")
 _SETTINGS_OF_A_SWEEP = (
     *_SETTINGS_OF_EVERY_POINT,
     *_SETTINGS_OF_TRAINING,
-    *("model", "objective", "rerank"),
+    *("model", "objective", "blend", "rerank"),
 )
 
 
@@ -50,6 +50,7 @@ def sweep_record(settings: Settings, folder: Folder) -> dict[str, Any]:
     runs = [
         _run(point, settings, folder, tags) | {"standing": standings[point.name]}
         for point in all_points(settings)
+        if point.name in standings
     ]
     return {"id": sweep, "runs": runs}
 
@@ -60,8 +61,10 @@ def _run(point: Point, settings: Settings, folder: Folder, tags: dict[str, str])
         key: getattr(point, key) for key in ("model", "objective", "alpha", "rerank", "seed")
     } | {"step": point.position}
     metrics, curves = _present(read_json(folder.metrics(point.name))), {}
-    if point.base.is_trained:
-        training = read_json(folder.training(point.base.name))
+    baselines = read_json(folder.baselines)
+    params |= {f"picked.{key}": v for key, v in _present(baselines.get(point.model, {})).items()}
+    if point.source.is_trained:
+        training = read_json(folder.training(point.source.name))
         params["device"] = training["device"]
         params |= {f"picked.{key}": value for key, value in training["picked"].items()}
         curves["loss"] = dict(enumerate(training["loss"], 1))
@@ -80,7 +83,7 @@ def _run(point: Point, settings: Settings, folder: Folder, tags: dict[str, str])
 def _applied_settings(point: Point, settings: Settings) -> dict[str, Any]:
     """Return the settings that shaped the point, with those of its own model under `model`."""
     values = settings.some_values(*_SETTINGS_OF_EVERY_POINT)
-    if point.base.is_trained:
+    if point.source.is_trained:
         values |= settings.some_values(*_SETTINGS_OF_TRAINING)
         values["model"] = model_of(point, settings).model_dump(mode="json")
     if point.alpha is not None:

@@ -156,7 +156,7 @@ function drawAxes(svg, x, y, across, up, { left, right, top, bottom }) {
 // The main chart marks the front and labels every dot. The small ones label only the chosen.
 function plot(host, x, y, width, height, isMain) {
   const series = chart.curves.map(({ points }, k) => [points, `curve${k}`]);
-  if (byId("yardsticks").checked) series.push([["popular"], "yardstick"], [["random"], "yardstick"]);
+  if (byId("yardsticks").checked) series.push(...chart.yardsticks.map((name) => [[name], "yardstick"]));
   const rows = [...new Set(series.flatMap(([names]) => names))].map((name) => chart.rows[name]);
   const extent = (m) => [...rows.flatMap((row) => errorBar(row, m)), ...(chart.levels[m]?.slice(0, 1) ?? [])];
   const area = { left: 58, right: width - 12, top: 14, bottom: height - 42 };

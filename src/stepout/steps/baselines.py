@@ -1,0 +1,52 @@
+"""Tune `knn` and `recent` on validation, and with them how much each interaction counts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stepout.atomic import read_json, write_json
+from stepout.data.known import padded
+from stepout.data.network import row_sizes
+from stepout.machine import use_threads
+from stepout.runs.blends import save_rescored
+from stepout.runs.evidence import training_evidence
+from stepout.runs.folder import Folder
+from stepout.runs.known import load_excluded_pairs, load_known, rows_among_all
+from stepout.runs.store import load_matrix, save_arrays
+from stepout.settings.schema import Settings
+from stepout.steps import Step
+from stepout.training.baselines import Baselines
+
+
+def run(settings: Settings, folder: Folder) -> None:
+    use_threads(settings.threads)
+    known = load_known(folder).with_every_user()
+    given = [] if settings.split.ignore_given else read_json(folder.clean_facts)["held_out"]
+    evidence = training_evidence(folder, known, given)
+    save_arrays(folder.evidence, strengths=evidence.strengths, ages=evidence.ages)
+    evidence = replace(evidence, pairs=known.pairs(evidence.pairs))
+    in_training, excluded_pairs = map(known.pairs, load_excluded_pairs(folder))
+    baselines = Baselines(evidence, in_training, known.pairs(load_matrix(folder.valid)))
+
+    recent_half_life = baselines.tune_recent()
+    recent = baselines.recent(recent_half_life)
+    weighting, knn = baselines.tune_knn(recent, settings.half_life)
+    longest = max([settings.evaluation.n, *settings.evaluation.cutoffs])
+    lengths = longest + row_sizes(excluded_pairs) - row_sizes(evidence.pairs)
+    scores = baselines.knn(weighting, knn, recent, np.arange(len(lengths)), lengths)
+
+    save_arrays(folder.recent, scores=padded(recent.items[:, 0], known.items, -1))
+    save_rescored(folder.knn, scores.bounds, lists=rows_among_all(scores.candidates, known))
+    write_json(folder.weighting, weighting._asdict())
+    picked = {"knn": weighting._asdict() | knn._asdict()}
+    if evidence.is_dated:
+        picked["recent"] = {"half_life": recent_half_life}
+    write_json(folder.baselines, picked)
+
+
+STEP = Step(
+    run,
+    settings=("half_life", "split.ignore_given", "evaluation.n", "evaluation.cutoffs"),
+    reads=lambda f: [f.clean_facts, f.events, f.known, *f.evaluation_exclusions],
+    writes=lambda f: [f.evidence, f.weighting, f.recent, f.knn, f.baselines],
+)

@@ -1,0 +1,109 @@
+"""Tuning the simple baselines on validation: item-kNN, and what is popular lately."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from stepout.arrays import Ints, Sparse
+from stepout.blending.similarity import Knn, nearest_items
+from stepout.data.evidence import Evidence, Weighting
+from stepout.data.network import row_sizes
+from stepout.kernels.walks import Rows, best_of_product
+from stepout.metrics.accuracy import list_accuracy, users_with_items
+from stepout.models.baselines import same_for_all
+from stepout.models.vectors import Vectors
+from stepout.ranking.blended import for_all_users
+from stepout.ranking.rescored import Rescored
+from stepout.ranking.scores import Scores, ranked
+from stepout.seeds import stream
+
+_HALF_LIVES = (None, 0.5, 0.2, 0.08, 0.03, 0.01)
+_USUAL_HALF_LIFE = 0.2
+_KNN_GRID = {"popularity_penalty": (0.75, 0.5, 0.25, 0.0), "neighbours": (25, 100, 400)}
+_MOST_USERS = 5000
+# Longer lists have more hits, and so tell settings apart with less noise.
+_LENGTH = 30
+
+
+@dataclass(frozen=True)
+class Baselines:
+    evidence: Evidence
+    excluded_pairs: Sparse
+    """The validation lists may not hold these."""
+    valid: Sparse
+
+    def recent(self, half_life: float | None) -> Vectors:
+        """Score each item by its recent users, from -1 to 0."""
+        counts = self.evidence.recent_counts(half_life)
+        return same_for_all(counts / counts.max() - 1, self.valid.shape[0])
+
+    def knn(
+        self, weighting: Weighting, knn: Knn, fill: Vectors, users: Ints, lengths: Ints
+    ) -> Rescored:
+        """Score so many items for these users by item-kNN. The others follow, as `fill` has it."""
+        weighted, count = self.evidence.weighted(weighting), self.valid.shape[0]
+        own, scales = Rows.heaviest_first(weighted[users]), np.ones(weighted.shape[1])
+        rows = best_of_product(own, nearest_items(weighted, knn), scales, own, lengths)
+        order = np.lexsort((-rows.values, np.arange(len(users)).repeat(np.diff(rows.starts))))
+        rows = Rows(rows.starts, rows.columns[order], rows.values[order])
+        return Rescored(fill, for_all_users(rows, users, count), np.zeros(count, np.float32))
+
+    def tune_recent(self) -> float | None:
+        """Return the best half-life for `recent`, which is None without times."""
+        if not self.evidence.is_dated:
+            return None
+        if self.valid.nnz == 0:
+            return _USUAL_HALF_LIFE
+        return max(_HALF_LIVES, key=lambda life: self._ndcg(self.recent(life)))
+
+    def tune_knn(self, fill: Vectors, half_life: float | str | None) -> tuple[Weighting, Knn]:
+        """Return the best settings of `knn`. A `half_life` other than "auto" is kept."""
+        start: dict[str, Any] = {**Weighting()._asdict(), **Knn()._asdict()}
+        grid: dict[str, Sequence[Any]] = {}
+        if self.evidence.is_dated and half_life == "auto":
+            grid["half_life"], start["half_life"] = _HALF_LIVES, _USUAL_HALF_LIFE
+        elif self.evidence.is_dated:
+            start["half_life"] = half_life
+        if np.ptp(self.evidence.strengths):
+            grid["confidence"] = (0.0, 1.0, 2.0)
+        lengths = _LENGTH + row_sizes(self.excluded_pairs) - row_sizes(self.evidence.pairs)
+
+        def split(values: Mapping[str, Any]) -> tuple[Weighting, Knn]:
+            weighting = Weighting(*(values[name] for name in Weighting._fields))
+            return weighting, Knn(*(values[name] for name in Knn._fields))
+
+        def ndcg(values: Mapping[str, Any]) -> float:
+            return self._ndcg(self.knn(*split(values), fill, self._users, lengths[self._users]))
+
+        return split(climb(ndcg, start, grid | _KNN_GRID) if self.valid.nnz else start)
+
+    @cached_property
+    def _users(self) -> Ints:
+        users = users_with_items(self.valid)
+        return np.sort(stream(0, "baseline users").permutation(users)[:_MOST_USERS])
+
+    def _ndcg(self, scores: Scores) -> float:
+        lists = ranked(scores, self.excluded_pairs, _LENGTH, self._users)
+        return float(list_accuracy(lists, self.valid, _LENGTH).ndcg.sum())
+
+
+def climb(
+    merit: Callable[[Mapping[str, Any]], float],
+    start: Mapping[str, Any],
+    grid: Mapping[str, Sequence[Any]],
+) -> Mapping[str, Any]:
+    """Move each setting in turn along its values, for as long as that raises the merit."""
+    best, highest = start, merit(start)
+    for name, values in grid.items():
+        first = values.index(start[name])
+        for direction in (values[first + 1 :], values[:first][::-1]):
+            for value in direction:
+                if (found := merit(tried := {**best, name: value})) <= highest:
+                    break
+                best, highest = tried, found
+            if best[name] != start[name]:
+                break
+    return best
