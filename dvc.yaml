@@ -371,6 +371,7 @@ stages:
       - src/stepout/runs/folder.py
       - src/stepout/runs/known.py
       - src/stepout/runs/store.py
+      - src/stepout/runs/training.py
       - src/stepout/seeds.py
       - src/stepout/settings/__init__.py
       - src/stepout/settings/extensions.py
@@ -399,9 +400,9 @@ stages:
       - objective
       - train
       - seed
+      - device
       - evaluation.n
       - evaluation.sampled_items
-      - device
       - ${item.setting}
       outs:
       - runs/${dataset.name}/models/${key}.npz

@@ -82,6 +82,7 @@ stages:
       - src/stepout/runs/scoring.py
       - src/stepout/runs/staging.py
       - src/stepout/runs/store.py
+      - src/stepout/runs/training.py
       - src/stepout/seeds.py
       - src/stepout/settings
       - src/stepout/source_code.py

@@ -3,26 +3,21 @@
 from stepout.atomic import write_json
 from stepout.progress import say
 from stepout.runs.folder import Folder
-from stepout.runs.known import known_network, load_known
-from stepout.runs.store import load_arrays, load_matrix, save_vectors
+from stepout.runs.known import load_known
+from stepout.runs.store import save_vectors
+from stepout.runs.training import TRAINING_SETTINGS, load_training, training_inputs
 from stepout.settings.points import Point, trained_points
 from stepout.settings.schema import Settings
 from stepout.steps import PerPoint, Step, TrainingReport
 from stepout.training.popularity import for_everyone
-from stepout.training.validation import Validation
 
 
 def run(settings: Settings, folder: Folder, point: Point) -> TrainingReport:
-    from stepout.training.jobs import job
     from stepout.training.picking import fit_and_pick
 
-    known = load_known(folder)
-    network, valid = known_network(folder, known), known.pairs(load_matrix(folder.valid))
-    validation = Validation(network.interactions, valid, settings.evaluation)
-    z = load_arrays(folder.eigenvector)["z"][known.nodes]
-    work = job(settings, point, network, z)
+    work, validation = load_training(settings, folder, point)
     best, fits = fit_and_pick(work, validation)
-    save_vectors(folder.model(point.name), for_everyone(best.vectors, known))
+    save_vectors(folder.model(point.name), for_everyone(best.vectors, load_known(folder)))
     write_json(
         folder.training(point.name),
         {
@@ -43,8 +38,8 @@ def run(settings: Settings, folder: Folder, point: Point) -> TrainingReport:
 
 STEP = Step(
     run,
-    settings=("objective", "train", "seed", "evaluation.n", "evaluation.sampled_items", "device"),
-    reads=lambda f: [f.links, f.train, f.valid, f.known, f.features, f.eigenvector],
+    settings=TRAINING_SETTINGS,
+    reads=training_inputs,
     per_point=PerPoint(
         trained_points,
         reads=lambda f, point: [f.code(point.model_setting)],

@@ -1,0 +1,36 @@
+"""What a training may read of a run folder. The test part is not among it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stepout.runs.folder import Folder
+from stepout.runs.known import known_network, load_known
+from stepout.runs.store import load_arrays, load_matrix
+from stepout.settings.points import Point
+from stepout.settings.schema import Settings
+from stepout.training.validation import Validation
+
+if TYPE_CHECKING:
+    from stepout.training.loop import Job
+
+TRAINING_SETTINGS = (
+    *("objective", "train", "seed", "device"),
+    *("evaluation.n", "evaluation.sampled_items"),
+)
+"""`load_training` reads these settings, and those of the point's model."""
+
+
+def training_inputs(f: Folder) -> list[Path]:
+    """List the files that `load_training` reads."""
+    return [f.links, f.train, f.valid, f.known, f.features, f.eigenvector]
+
+
+def load_training(settings: Settings, folder: Folder, point: Point) -> tuple["Job", Validation]:
+    """Return the job that trains this point on the known users and items, and its validation."""
+    from stepout.training.jobs import job
+
+    known = load_known(folder)
+    network, valid = known_network(folder, known), known.pairs(load_matrix(folder.valid))
+    z = load_arrays(folder.eigenvector)["z"][known.nodes]
+    validation = Validation(network.interactions, valid, settings.evaluation)
+    return job(settings, point, network, z), validation
