@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from stepout.api.auditing import audit
     from stepout.api.results import Run, load
     from stepout.api.running import rerank, run
+    from stepout.api.tuning import Tuning, tune
 
 __version__ = "0.1.0"
-__all__ = ["Run", "StepoutError", "audit", "load", "rerank", "run"]
+__all__ = ["Run", "StepoutError", "Tuning", "audit", "load", "rerank", "run", "tune"]
 
 # OpenMP's idle threads spin for milliseconds by default. Where two runs share the cores, that
 # makes both ten times slower. It is read once, when torch or numba loads.
@@ -30,6 +31,8 @@ _HOMES = {
     "run": "running",
     "rerank": "running",
     "audit": "auditing",
+    "Tuning": "tuning",
+    "tune": "tuning",
 }
 
 

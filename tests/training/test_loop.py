@@ -60,11 +60,11 @@ def searched(monkeypatch, user_ndcg):
     return best.picked["temperature"], [found.picked["temperature"] for found in fits]
 
 
-@pytest.mark.parametrize("peak", Joint.search_grids["temperature"])
+@pytest.mark.parametrize("peak", Joint.search_space["temperature"])
 def test_the_best_temperature_wins_wherever_it_lies(peak, monkeypatch):
     winner, tried = searched(monkeypatch, lambda value: np.full(50, 1 - abs(value - peak)))
     assert winner == peak
-    assert len(tried) == len(set(tried)) < len(Joint.search_grids["temperature"])
+    assert len(tried) == len(set(tried)) < len(Joint.search_space["temperature"])
 
 
 def test_a_temperature_that_is_ahead_only_by_luck_does_not_win(monkeypatch):

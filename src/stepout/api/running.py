@@ -11,14 +11,12 @@ from typing import Any
 
 from stepout.api.frames import Source, as_paths
 from stepout.api.results import Run, load, with_comparison
-from stepout.api.settings import settings_for
+from stepout.api.settings import as_overrides, settings_for
 from stepout.engine.runner import run_steps
 from stepout.errors import DamagedFileError, RunFolderError
 from stepout.paths import expanded
 from stepout.progress import say
 from stepout.runs.folder import Folder
-from stepout.settings import extensions
-from stepout.settings.compose import as_override, flattened
 from stepout.tracking import outbox
 
 
@@ -81,21 +79,15 @@ def _run(
     overrides: Iterable[str],
     keywords: dict[str, Any],
 ) -> Run:
-    values = flattened(keywords)
-    own = {key: extensions.register(value) for key, value in values.items() if callable(value)}
-    words = [overrides] if isinstance(overrides, str) else list(overrides)
-    words += [as_override(key, value) for key, value in (values | own).items()]
-    try:
-        result = start(tables, _temporary() if out is None else Path(out), like, words)
-    finally:
-        for name in own.values():
-            extensions.registered.pop(name, None)
+    with as_overrides(overrides, keywords) as words:
+        result = start(tables, temporary_folder() if out is None else Path(out), like, words)
     for warning in result.summary["warnings"]:
         say(f"Warning: {warning}")
     return result
 
 
-def _temporary() -> Path:
+def temporary_folder() -> Path:
+    """Return a new folder, which lasts until Python exits."""
     folder, owner = mkdtemp(prefix="stepout-"), os.getpid()
     # A forked worker that exits must not take the folder from the others.
     atexit.register(lambda: shutil.rmtree(folder, True) if os.getpid() == owner else None)

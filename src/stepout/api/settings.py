@@ -1,5 +1,7 @@
 """A run's settings, from the files and overrides that it is given, and the run that it is like."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,8 @@ from stepout.data.archives import holds_data_set
 from stepout.errors import SettingsError
 from stepout.report import front
 from stepout.runs.folder import Folder
-from stepout.settings.compose import composed, flattened
+from stepout.settings import extensions
+from stepout.settings.compose import as_override, composed, flattened
 from stepout.settings.extensions import is_import_path
 from stepout.settings.points import GIVEN, all_points
 from stepout.settings.schema import Settings, checked
@@ -19,6 +22,19 @@ _PATHS = {*(f"dataset.{role}" for role in _INPUTS), "features.users", "features.
 _OF_THE_SOURCE = {f"dataset.{key}" for key in ("name", "reader", "files", "url", "downloads")}
 _OF_THE_MACHINE = ("device", "runner.")
 _GROUPS = ("model", "objective", "rerank")
+
+
+@contextmanager
+def as_overrides(overrides: Iterable[str], keywords: dict[str, Any]) -> Iterator[list[str]]:
+    """Yield all the settings as `key=value`. Within the block, a user's class has a name."""
+    values = flattened(keywords)
+    own = {key: extensions.register(value) for key, value in values.items() if callable(value)}
+    words = [overrides] if isinstance(overrides, str) else list(overrides)
+    try:
+        yield words + [as_override(key, value) for key, value in (values | own).items()]
+    finally:
+        for name in own.values():
+            extensions.registered.pop(name, None)
 
 
 def settings_for(paths: dict[str, Path], overrides: list[str], last: Run | None) -> Settings:

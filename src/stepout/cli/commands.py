@@ -23,6 +23,13 @@ def run(args: Namespace) -> None:
 rerank = run
 
 
+def tune(args: Namespace) -> None:
+    from stepout.api.tuning import tune
+
+    tables = {role: getattr(args, role) for role in _TABLES if role in args}
+    progress.show(f"\n{tune(**tables, out=args.out, trials=args.trials, overrides=args.settings)}")
+
+
 def audit(args: Namespace) -> None:
     from stepout.api.auditing import audit
     from stepout.report.closing import aligned

@@ -15,6 +15,7 @@ examples:
   stepout run --interactions reviews.csv --links friends.csv --out RUN
   stepout run --out RUN dataset=lastfm alpha=2
   stepout run --like RUN --interactions reviews.csv --links friends.csv --out NEXT
+  stepout tune --interactions reviews.csv --links friends.csv --trials 30 --out STUDY
   stepout recommend RUN --user 42 -n 5
   stepout show RUN                           a few users' lists, before and after
   stepout audit --interactions train.csv --links friends.csv --lists lists.csv --test test.csv
@@ -43,10 +44,15 @@ def _parser() -> argparse.ArgumentParser:
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=holds, required=needed)
 
     run = command("run", "draw a front, choose a point and write its recommendations", _FORMATS)
-    table(run, "interactions", "who has which item; or the folder of a raw Yelp dump")
-    table(run, "links", "who is friends with whom")
-    table(run, "valid", "your own validation part")
-    table(run, "test", "your own test part; --interactions is then the training part")
+    tune = command("tune", "search a model's settings for the best on validation", _FORMATS)
+    for trainer in (run, tune):
+        table(trainer, "interactions", "who has which item; or the folder of a raw Yelp dump")
+        table(trainer, "links", "who is friends with whom")
+        table(trainer, "valid", "your own validation part")
+        table(trainer, "test", "your own test part; --interactions is then the training part")
+    table(tune, "items", "names and descriptions of the items")
+    tune.add_argument("--trials", type=int, default=30, help="how many in all (default: 30)")
+    tune.add_argument("--out", type=Path, metavar="DIR", required=True, help="the folder to write")
     run.add_argument("--like", type=Path, metavar="LAST_RUN", help="train only its chosen point")
 
     serving.add_commands(command)
@@ -72,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
         writer.add_argument(
             "--out", type=Path, metavar="RUN", required=True, help="the folder to write"
         )
-    for settable in (run, audit, rerank):
+    for settable in (run, tune, audit, rerank):
         settable.add_argument(
             "settings", nargs="*", metavar="key=value", help="as in evaluation.n=5"
         )

@@ -44,7 +44,7 @@ def run_steps(
                 else:
                     missing.append(task)
                     keys[task.label] = key
-            for task in _executed(missing, settings):
+            for task in executed(missing, settings):
                 ledger.record(task, keys[task.label])
         ledger.keep_only(tasks, others=work.input_digests)
         if like is not None:
@@ -56,9 +56,9 @@ def run_steps(
                 retire(root, name)
 
 
-def _executed(tasks: list[Task], settings: Settings) -> Iterator[Task]:
+def executed(tasks: list[Task], settings: Settings) -> Iterator[Task]:
     """Yield each of these tasks of one step, once it is done."""
-    if settings.runner.name == "dask" and tasks and tasks[0].step.name == "train":
+    if settings.runner.name == "dask" and tasks and tasks[0].step.name in ("train", "trial"):
         from stepout.engine.cluster import run_on_cluster
 
         yield from run_on_cluster(tasks, settings, lambda task: task.folder.root)

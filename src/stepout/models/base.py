@@ -42,8 +42,17 @@ class Model(nn.Module):
     """If true, a batch has some pairs of every user. If false, it has all pairs of some users."""
     negatives_by_popularity = False
     """If true, an item is drawn as often as it is a positive. If false, all are drawn alike."""
-    search_grids: ClassVar[dict[str, tuple[float, ...]]] = {}
-    """Each setting that may be `auto` has its values here, in order, for validation to pick."""
+    search_space: ClassVar[dict[str, tuple[Any, ...]]] = {
+        "dim": (16, 32, 64, 128, 256),
+        "rate": (0.005, 0.01, 0.015, 0.03, 0.05, 0.1),
+        "decay": (0.1, 0.25, 0.6, 1.0, 1.6, 2.5, 4.0, 6.5, 10.0),
+        "negatives": (4, 8, 16, 32, 64),
+    }
+    """These are the values that validation picks among, with numbers in rising order.
+
+    `stepout tune` searches all of these settings, and a run those that are `auto`. A subclass adds
+    its own, changes any of these, or gives one no values to leave it alone.
+    """
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
         """Return the vectors of these users and of all items: users × width, and items × width."""

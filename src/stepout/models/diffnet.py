@@ -1,5 +1,7 @@
 """DiffNet (Wu et al. 2019): a user is their friends' influence plus the items they have."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor, nn
 
@@ -43,6 +45,12 @@ class ConcatenatingFusion(nn.Module):
 
 
 class DiffNet(Model):
+    search_space: ClassVar = {
+        "layers": (1, 2, 3),
+        "dropout": (0.0, 0.1, 0.3),
+        "loss": tuple(LOSSES),
+    }
+
     def __init__(
         self, network: Network, settings: DiffNetSettings, seed: int, backend: Backend
     ) -> None:

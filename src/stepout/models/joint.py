@@ -23,7 +23,14 @@ _START_ROUNDS, _START_SCALE = 8, 0.1
 class Joint(Model):
     batches_of_pairs = True
     negatives_by_popularity = True
-    search_grids: ClassVar = {"temperature": (0.1, 0.13, 0.17, 0.21, 0.26, 0.33, 0.42, 0.55, 0.7)}
+    search_space: ClassVar = {
+        "dim": (64, 128, 256),
+        "negatives": (16, 32, 64, 128),
+        "layers": (1, 2, 3, 4),
+        "link_weight": (0.1, 0.3, 1.0, 3.0),
+        "link_loss": (0.0, 0.3, 1.0, 3.0),
+        "temperature": (0.05, 0.07, 0.1, 0.13, 0.17, 0.21, 0.26, 0.33, 0.42, 0.55, 0.7, 0.85, 1.0),
+    }
     edge_positions: Tensor
 
     def __init__(

@@ -1,5 +1,7 @@
 """PinSage (Ying et al. 2018): convolutions over the neighbourhoods that random walks find."""
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -56,6 +58,13 @@ class Convolution(nn.Module):
 
 
 class PinSage(Model):
+    search_space: ClassVar = {
+        "neighbours": (10, 30, 60),
+        "layers": (1, 2, 3),
+        "margin": (0.1, 0.25, 0.5, 1.0),
+        "dropout": (0.0, 0.1, 0.2, 0.4),
+    }
+
     def __init__(
         self, network: Network, settings: PinSageSettings, seed: int, backend: Backend
     ) -> None:

@@ -1,5 +1,7 @@
 """SVD++ (Koren 2008): factors and biases, plus a vector for each item that a user has."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor, nn
 
@@ -12,6 +14,8 @@ from stepout.settings.schema import SvdppSettings
 
 
 class Svdpp(Model):
+    search_space: ClassVar = {"mean": (-4.0, -2.0, 0.0), "loss": tuple(LOSSES)}
+
     def __init__(
         self, network: Network, settings: SvdppSettings, seed: int, backend: Backend
     ) -> None:

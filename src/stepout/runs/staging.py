@@ -24,7 +24,7 @@ def staged(out: Path) -> Iterator[Path]:
     """Yield the folder to build in. It still holds what an unfinished run left there."""
     _require_ours(out)
     out.mkdir(parents=True, exist_ok=True)
-    with _locked(out, wait=1):  # a reader may hold the lock for a moment
+    with locked(out, wait=1):  # a reader may hold the lock for a moment
         _move_in(out)
         (out / _WORK).mkdir(exist_ok=True)
         for mark in (out / _WORK).rglob(f"*{_GONE}"):
@@ -45,7 +45,7 @@ def settle(out: Path) -> None:
     deadline = time.monotonic() + _LONGEST_MOVE
     while (out / READY).exists():
         try:
-            with _locked(out, wait=0):
+            with locked(out, wait=0):
                 _move_in(out)
         except (RunFolderError, OSError) as error:  # the writer is at it, or this is read-only
             if time.monotonic() > deadline:
@@ -56,6 +56,11 @@ def settle(out: Path) -> None:
             time.sleep(0.01)
 
 
+def is_unused(out: Path) -> bool:
+    """Return whether a folder holds nothing but what an unfinished run or the system left."""
+    return {path.name for path in out.iterdir()} <= {_LOCK, _WORK, *_LITTER}
+
+
 def _require_ours(out: Path) -> None:
     if not out.exists() or (out / READY).exists():
         return
@@ -64,8 +69,7 @@ def _require_ours(out: Path) -> None:
             with suppress(DamagedFileError):
                 read_manifest(Folder(out))
             return
-        names = {path.name for path in out.iterdir()} - _LITTER
-        if names <= {_LOCK, _WORK}:
+        if is_unused(out):
             return
     raise RunFolderError(
         f"{out} holds something other than a run, and was left as it is. "
@@ -74,7 +78,8 @@ def _require_ours(out: Path) -> None:
 
 
 @contextmanager
-def _locked(out: Path, wait: float) -> Iterator[None]:
+def locked(out: Path, wait: float) -> Iterator[None]:
+    """Be the only writer of this folder, or refuse after waiting so many seconds."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(out / _LOCK, timeout=wait)

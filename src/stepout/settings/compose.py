@@ -29,7 +29,7 @@ def composed(
     Those in `inherited`, by dotted key, take the place of the defaults, and yield to the overrides.
     `conf` is a folder to read instead of the package's own conf/.
     """
-    overrides = list(map(_quoted, overrides))
+    overrides = list(map(quoted, overrides))
     Plugins.instance().register(ImportPathSource)
     # The caller may be a Hydra application itself.
     outer = GlobalHydra.instance().hydra
@@ -74,7 +74,7 @@ def as_override(key: str, value: object) -> str:
     return f"{key}={'null' if value is None else value}"
 
 
-def _quoted(override: str) -> str:
+def quoted(override: str) -> str:
     """Hydra's grammar takes no accent, comma or bracket in a bare value, and paths have them."""
     key, equals, value = override.partition("=")
     if not equals:

@@ -1,7 +1,7 @@
 """The training loop."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from time import perf_counter
@@ -63,11 +63,14 @@ class Fit:
     validation_seconds: float
 
 
-def fit(job: Job, validation: Validation) -> Fit:
+def fit(
+    job: Job, validation: Validation, report: Callable[[int, float], None] | None = None
+) -> Fit:
     """Train until validation has not improved for a while.
 
     The last checkpoint that is not clearly below the best is kept: the best one is largely luck on
-    a small validation part, and an under-trained model's λ₁ is mostly noise.
+    a small validation part, and an under-trained model's λ₁ is mostly noise. `report` is told
+    the epoch and the NDCG of each check, and may raise to give the training up.
     """
     settings, train = job.train, job.network.interactions
     patience = job.model.patience if settings.early_stopping else None
@@ -84,6 +87,8 @@ def fit(job: Job, validation: Validation) -> Fit:
         user_ndcg = validation(with_popularity(vectors, train, weight_in_checks))
         seconds += perf_counter() - started
         checks[epoch] = float(user_ndcg.mean())
+        if report is not None:
+            report(epoch, checks[epoch])
         if best is None or user_ndcg.mean() > best.mean():
             best, best_epoch = user_ndcg, epoch
         if patience is None or not clearly_above(best, user_ndcg, errors=1):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from stepout.metrics.uncertainty import clearly_above
-from stepout.models.registry import model_class
+from stepout.models.registry import search_space
 from stepout.settings.schema import ModelSettings
 from stepout.training.loop import Fit, Job, fit
 from stepout.training.validation import Validation
@@ -43,5 +43,5 @@ def starting_values(settings: ModelSettings) -> dict[str, float]:
 
 
 def _grids_to_search(settings: ModelSettings) -> dict[str, tuple[float, ...]]:
-    search_grids = model_class(settings.name).search_grids
-    return {key: grid for key, grid in search_grids.items() if getattr(settings, key) == "auto"}
+    space = search_space(settings.name)
+    return {key: grid for key, grid in space.items() if getattr(settings, key, None) == "auto"}
