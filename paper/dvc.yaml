@@ -44,7 +44,15 @@ stages:
       - src/stepout/data/vocabulary.py
       - src/stepout/data/word2vec.py
       - src/stepout/digests.py
-      - src/stepout/engine
+      - src/stepout/engine/__init__.py
+      - src/stepout/engine/check.py
+      - src/stepout/engine/cluster.py
+      - src/stepout/engine/execution.py
+      - src/stepout/engine/finish.py
+      - src/stepout/engine/ledger.py
+      - src/stepout/engine/ownership.py
+      - src/stepout/engine/plan.py
+      - src/stepout/engine/runner.py
       - src/stepout/errors.py
       - src/stepout/graph/__init__.py
       - src/stepout/graph/analysis.py
@@ -98,7 +106,15 @@ stages:
       - src/stepout/steps/split.py
       - src/stepout/steps/train.py
       - src/stepout/steps/word2vec.py
-      - src/stepout/training
+      - src/stepout/training/__init__.py
+      - src/stepout/training/batches.py
+      - src/stepout/training/jobs.py
+      - src/stepout/training/loop.py
+      - src/stepout/training/objectives.py
+      - src/stepout/training/optimiser.py
+      - src/stepout/training/picking.py
+      - src/stepout/training/popularity.py
+      - src/stepout/training/validation.py
       - runs/paper/inputs.json
       - conf
       params:
