@@ -56,6 +56,12 @@ def _one_thread():
     numba.set_num_threads(1)
 
 
+@pytest.fixture
+def no_figure(monkeypatch):
+    """Leave pareto.png empty. Drawing it is a third of a small run's time."""
+    monkeypatch.setattr("stepout.report.figure.draw_front", lambda *given: given[-1].touch())
+
+
 @pytest.fixture(scope="session")
 def real_data(request):
     if not os.environ.get("STEPOUT_DATA"):

@@ -61,6 +61,7 @@ FREE = sorted({(f"u{u}", f"i{i}") for u in range(1, 120) for i in range(80)} - p
 HELD_OUT = (*FREE[0], 5, START, "fine")
 NEW_PAIRS = [(user, item) for user in NEW_USERS for item in NEW_ITEMS]
 RUNS = settings(max_examples=3, phases=[Phase.explicit, Phase.generate])
+pytestmark = pytest.mark.usefixtures("no_figure")
 
 
 def outcome(interactions, *overrides, **tables):

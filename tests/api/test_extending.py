@@ -18,6 +18,7 @@ SCRIPT, OBJECTIVE = re.findall(
     r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.DOTALL
 )[:2]
 ALONE = [*QUICK, "rerank=none", "alpha=null"]
+pytestmark = pytest.mark.usefixtures("no_figure")
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ from stepout.errors import ClusterError, DivergedError, SettingsError
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+pytestmark = pytest.mark.usefixtures("no_figure")
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from stepout.errors import DivergedError, RunFolderError
 from stepout.runs import staging
 
 ONE = ["experiment=quick", "sweep=[]", "rerank=none"]
+pytestmark = pytest.mark.usefixtures("no_figure")
 
 
 class Killed(BaseException):
