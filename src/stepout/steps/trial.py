@@ -53,7 +53,7 @@ STEP = Step(
     reads=lambda f: [*training_inputs(f), f.code("model")],
     per_point=PerPoint(
         points=lambda settings: [],  # The search proposes them as it goes.
-        reads=lambda f, point: queue_file(f),
+        reads=lambda f, point: [queue_file(f)],
         writes=lambda f, point: [trial_file(f, point)],
     ),
 )
