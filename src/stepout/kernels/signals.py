@@ -152,7 +152,7 @@ def _relative(values: Floats) -> None:
 def _compare_with_own(
     directions: Floats, own: Rows, row: int, items: Ints, nearest: Floats, near: Floats
 ) -> None:
-    """Write each candidate's largest cosine with the user's items, and Σ exp(8·(cosine − 1))."""
+    """Write each candidate's largest cosine with the user's items, and Σ exp(4·(cosine − 1))."""
     stored = slice(own.starts[row], own.starts[row + 1])
     weights = own.values[stored]
     heaviest = largest(weights, _MOST_OWN_ITEMS)
@@ -163,9 +163,9 @@ def _compare_with_own(
             cosines[j] = row_dot(directions, item, rows, j)
         most, total = np.float32(0), np.float32(0)
         for j in range(len(rows)):
-            # (1 + x/64)⁶⁴ stands for exp(x), at a fraction of its cost.
+            # (1 + x/32)³² stands for exp(x), at a fraction of its cost.
             near_one = np.float32(0.875) + cosines[j] * np.float32(0.125)
-            for _ in range(6):
+            for _ in range(5):
                 near_one *= near_one
             most, total = max(most, cosines[j]), total + weights[j] * near_one
         nearest[k], near[k] = most, total

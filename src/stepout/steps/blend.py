@@ -12,6 +12,7 @@ from stepout.kernels.signals import SIGNALS
 from stepout.kernels.walks import Rows
 from stepout.machine import device, use_threads
 from stepout.metrics.accuracy import list_accuracy
+from stepout.models.vectors import Vectors
 from stepout.progress import say
 from stepout.ranking.blended import as_scores, best_of_model, blend_of, bounds_of
 from stepout.ranking.scores import ranked
@@ -25,6 +26,8 @@ from stepout.settings.points import Point, points_to_blend
 from stepout.settings.schema import Settings
 from stepout.steps import PerPoint, Step
 from stepout.training.blend import BlendValidation
+
+_ROUNDING = 1e-3
 
 
 def run(settings: Settings, folder: Folder, point: Point) -> None:
@@ -53,6 +56,9 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
 
     everyone = np.arange(len(bounds))
     candidates = replace(blend, weights=fitted.weights).rescore_known(everyone, best)
+    if isinstance(model, Vectors):
+        # An item that only the test part names scores as the average one does.
+        bounds = np.maximum(bounds, model.users @ model.items.mean(axis=0) + _ROUNDING)
     parts = {"lists": candidates, "valid": on_valid}
     save_rescored(
         folder.rescored(point.name),

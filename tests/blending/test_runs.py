@@ -1,0 +1,101 @@
+"""The blend and the baselines in whole runs, on synthetic data in which items come and go."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import stepout
+
+BRIEF = ["train.max_epochs=4", "model.temperature=0.2", "model.dim=16", "tracking.enabled=false"]
+ACCURATE = ["experiment=accurate", *BRIEF]
+
+
+def fads():
+    """Items are released one after the other, and most are taken while they are new."""
+    rng, count = np.random.default_rng(0), 6000
+    times = np.sort(rng.random(count))
+    items = (400 * times - rng.exponential(60, count)).astype(int) % 400
+    users = rng.integers(200, size=count)
+    users[-60:] += 200  # they come too late for training
+    return pl.DataFrame({"user": users, "item": items, "timestamp": 1.6e9 + 1e7 * times})
+
+
+@pytest.fixture(scope="module")
+def dated(tmp_path_factory):
+    return stepout.run(fads(), out=tmp_path_factory.mktemp("fads") / "run", overrides=ACCURATE)
+
+
+def ndcg(run, point):
+    return run.front.filter(point=point)["ndcg"].item()
+
+
+def test_on_dated_data_the_blend_follows_what_is_popular_lately(dated):
+    points = ["joint_plain", "blend_plain", "popular", "recent", "knn", "random"]
+    assert dated.front["point"].to_list() == points
+    assert (dated.summary["chosen"], dated.summary["best_baseline"]) == ("blend_plain", "recent")
+    assert min(ndcg(dated, "blend_plain"), ndcg(dated, "recent")) > 2 * ndcg(dated, "popular")
+    assert dated.summary["baselines"]["knn"]["half_life"] <= 0.2
+
+
+def test_a_model_that_only_beats_all_time_popularity_is_warned_of(dated):
+    assert "no better than popularity of late" in dated.summary["warnings"][0]
+
+
+def test_the_run_says_how_many_test_users_have_no_history(dated):
+    test = pl.read_parquet(dated.path / "clean/interactions.parquet").sort("time")
+    test, train = (
+        test.tail(dated.summary["split"]["test"]),
+        test.head(dated.summary["split"]["train"]),
+    )
+    share = 1 - test["user"].unique().is_in(train["user"].implode()).mean()
+    assert dated.summary["test_users_without_history"] == pytest.approx(share)
+    assert f"{share:.1%} of the test users have no history" in (
+        dated.path / "report.html"
+    ).read_text("utf-8")
+
+
+def test_the_served_lists_hold_items_that_came_after_the_training_part(dated):
+    assert (dated.recommend()["item"].cast(int) > 330).mean() > 0.5
+
+
+@pytest.mark.parametrize("point", [None, "blend_plain", "knn"])
+def test_scores_agree_with_the_order_of_the_lists(dated, point):
+    lists = dated.recommend(["3", "150"], n=400, point=point)
+    scores = dated.score(lists["user"], lists["item"], point)
+    assert len(lists) > 600
+    assert scores == pytest.approx(lists["score"].to_numpy(), abs=1e-4)
+    assert lists.select((pl.col("score").diff().over("user") <= 0).all()).item()
+
+
+def test_without_times_there_is_no_recent_and_a_useless_blend_is_its_model():
+    rng = np.random.default_rng(0)
+    noise = pl.DataFrame({"user": rng.integers(60, size=300), "item": rng.integers(90, size=300)})
+    run = stepout.run(noise, out="run", overrides=ACCURATE)
+    assert "recent" not in run.front["point"]
+    lists = (run.recommend(n=90, point=point) for point in ("blend_plain", "joint_plain"))
+    assert_frame_equal(*(each.drop("item") for each in lists))  # some items tie
+
+
+def test_another_systems_candidates_are_blended_on_request_and_none_is_added():
+    rows, rng = fads(), np.random.default_rng(1)
+    listed = pl.DataFrame(
+        {
+            "user": np.arange(200).repeat(150),
+            "item": np.concatenate([rng.permutation(400)[:150] for _ in range(200)]),
+            "score": 1e9 * rng.random(30_000),
+        }
+    )
+    given = {"candidates": listed, "valid": rows[5400:], "out": "run"}
+    settings = ["rerank=none", "tracking.enabled=false"]
+    assert (
+        "blend_plain" not in stepout.rerank(rows[:5400], **given, overrides=settings).front["point"]
+    )
+    run = stepout.rerank(rows[:5400], **given, overrides=[*settings, "blend=true"])
+    assert json.loads((run.path / "served/serving.json").read_bytes())["point"] == "blend_plain"
+    served = run.recommend().select(pl.col("user", "item").cast(int))
+    assert served.join(listed, ["user", "item"], how="anti").is_empty()
+    assert len(served) == 2000
+    assert (served["item"] > 280).mean() > 0.7
