@@ -107,7 +107,9 @@ stages:
       - src/stepout/steps/train.py
       - src/stepout/steps/word2vec.py
       - src/stepout/training/__init__.py
+      - src/stepout/training/baselines.py
       - src/stepout/training/batches.py
+      - src/stepout/training/blend.py
       - src/stepout/training/jobs.py
       - src/stepout/training/loop.py
       - src/stepout/training/objectives.py
