@@ -16,7 +16,7 @@ def run(settings: Settings, folder: Folder, point: Point) -> TrainingReport:
     from stepout.training.picking import fit_and_pick
 
     work, validation = load_training(settings, folder, point)
-    best, fits = fit_and_pick(work, validation)
+    best, epochs = fit_and_pick(work, validation)
     save_vectors(folder.model(point.name), for_everyone(best.vectors, load_known(folder)))
     write_json(
         folder.training(point.name),
@@ -31,9 +31,7 @@ def run(settings: Settings, folder: Folder, point: Point) -> TrainingReport:
     picked = "".join(f", {key} {value:g}" for key, value in best.picked.items() if value)
     where = "" if work.backend.compiled else " on the GPU"
     say(f"Trained {point.name}{where}: kept epoch {best.epochs} of {len(best.losses)}{picked}.")
-    return TrainingReport(
-        sum(len(fit.losses) for fit in fits), sum(fit.validation_seconds for fit in fits)
-    )
+    return TrainingReport(epochs, validation.seconds)
 
 
 STEP = Step(

@@ -15,7 +15,7 @@ from stepout.steps import PerPoint, Step
 def run(settings: Settings, folder: Folder, point: Point) -> None:
     from optuna import TrialPruned
 
-    from stepout.training.loop import fit
+    from stepout.training.loop import Training
     from stepout.training.picking import fit_and_pick, starting_values
     from stepout.training.search import Trial, pruning
 
@@ -35,7 +35,7 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
             if starting_values(work.model):
                 best, _ = fit_and_pick(work, validation)
             else:
-                best = fit(work, validation, report)
+                best = Training(work, validation).finish(report)
         except TrialPruned:
             trial = Trial(number, values, "pruned", max(checks.values()), [*checks.items()])
         except DivergedError:

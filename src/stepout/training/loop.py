@@ -1,10 +1,9 @@
 """The training loop."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from itertools import islice
-from time import perf_counter
 
 import numpy as np
 import torch
@@ -60,48 +59,69 @@ class Fit:
     """Each epoch that ran had this mean loss per positive."""
     checks: dict[int, float]
     """This is the mean sampled NDCG on validation, by epoch."""
-    validation_seconds: float
 
 
-def fit(
-    job: Job, validation: Validation, report: Callable[[int, float], None] | None = None
-) -> Fit:
-    """Train until validation has not improved for a while.
+class Training:
+    """A training runs until validation has not improved for a while, and can pause on the way.
 
     The last checkpoint that is not clearly below the best is kept: the best one is largely luck on
-    a small validation part, and an under-trained model's λ₁ is mostly noise. `report` is told
-    the epoch and the NDCG of each check, and may raise to give the training up.
+    a small validation part, and an under-trained model's λ₁ is mostly noise.
     """
-    settings, train = job.train, job.network.interactions
-    patience = job.model.patience if settings.early_stopping else None
-    losses, checks, seconds = [], {}, 0.0
-    best: Floats | None = None
-    best_epoch, weight = 0, job.model.popularity
-    default_weight = default_popularity_weight(job.model.name)
-    weight_in_checks = default_weight if weight == "auto" else weight
-    for epoch, (loss, vectors) in enumerate(epochs(job, settings.max_epochs), 1):
-        losses.append(loss)
-        if epoch % job.model.check_every and epoch < settings.max_epochs:
-            continue
-        started = perf_counter()
-        user_ndcg = validation(with_popularity(vectors, train, weight_in_checks))
-        seconds += perf_counter() - started
-        checks[epoch] = float(user_ndcg.mean())
-        if report is not None:
-            report(epoch, checks[epoch])
-        if best is None or user_ndcg.mean() > best.mean():
-            best, best_epoch = user_ndcg, epoch
-        if patience is None or not clearly_above(best, user_ndcg, errors=1):
-            kept, kept_epoch = vectors, epoch
-        if patience is not None and epoch >= max(job.model.min_epochs, best_epoch + patience):
-            break
-    started = perf_counter()
-    if weight == "auto":
-        weight = pick_popularity_weight(kept, train, validation, default_weight)
-    vectors = with_popularity(kept, train, weight)
-    user_ndcg = validation(vectors)
-    seconds += perf_counter() - started
-    return Fit(vectors, kept_epoch, {"popularity": weight}, user_ndcg, losses, checks, seconds)
+
+    def __init__(self, job: Job, validation: Validation, pool: BufferPool | None = None) -> None:
+        self.job, self.validation = job, validation
+        self.losses: list[float] = []
+        self.checks: dict[int, float] = {}
+        self._epochs = epochs(job, job.train.max_epochs, pool)
+        self._best_epoch, self._has_ended = 0, False
+
+    def until(self, epoch: int) -> Vectors:
+        """Train on to this epoch, or to the end if that comes first. Return the latest vectors."""
+        while len(self.losses) < epoch and not self._has_ended:
+            loss, self._latest = next(self._epochs)
+            self.losses.append(loss)
+            self._has_ended = len(self.losses) == self.job.train.max_epochs
+            if self._has_ended or len(self.losses) % self.job.model.check_every == 0:
+                self._check(len(self.losses))
+        return self._latest
+
+    def finish(self, report: Callable[[int, float], None] | None = None) -> Fit:
+        """Train to the end. `report` is told each check's epoch and NDCG, and may raise."""
+        while not self._has_ended:
+            self.until(epoch := len(self.losses) + 1)
+            if report is not None and epoch in self.checks:
+                report(epoch, self.checks[epoch])
+        self._epochs.close()
+        train, weight = self.job.network.interactions, self.job.model.popularity
+        if weight == "auto":
+            weight = pick_popularity_weight(self._kept, train, self.validation, self.popularity)
+        vectors = with_popularity(self._kept, train, weight)
+        picked, user_ndcg = {"popularity": weight}, self.validation(vectors)
+        return Fit(vectors, self._kept_epoch, picked, user_ndcg, self.losses, self.checks)
+
+    @property
+    def popularity(self) -> float:
+        """Return the weight of the popularity term in the checks."""
+        model = self.job.model
+        given = model.popularity
+        return default_popularity_weight(model.name) if given == "auto" else given
+
+    def _check(self, epoch: int) -> None:
+        model, stops_early = self.job.model, self.job.train.early_stopping
+        train = self.job.network.interactions
+        user_ndcg = self.validation(with_popularity(self._latest, train, self.popularity))
+        self.checks[epoch] = float(user_ndcg.mean())
+        if not self._best_epoch or self.checks[epoch] > self.checks[self._best_epoch]:
+            self._best, self._best_epoch = user_ndcg, epoch
+        if not stops_early or not clearly_above(self._best, user_ndcg, errors=1):
+            self._kept, self._kept_epoch = self._latest, epoch
+        if stops_early and epoch >= max(model.min_epochs, self._best_epoch + model.patience):
+            self._has_ended = True
+
+
+def fit(job: Job, validation: Validation) -> Fit:
+    """Train to the end, without a pause."""
+    return Training(job, validation).finish()
 
 
 def default_popularity_weight(model: str) -> float:
@@ -120,10 +140,15 @@ def refit(job: Job, n_epochs: int, picked: dict[str, float]) -> Vectors:
     return with_popularity(vectors, job.network.interactions, picked["popularity"])
 
 
-def epochs(job: Job, count: int) -> Iterator[tuple[float, Vectors]]:
-    """Train, and yield after each epoch its mean loss and a moving average of the vectors."""
+def epochs(
+    job: Job, count: int, pool: BufferPool | None = None
+) -> Generator[tuple[float, Vectors], None, None]:
+    """Train, and yield after each epoch its mean loss and a moving average of the vectors.
+
+    Trainings that take turns can share a `pool`, so that a paused one holds no spare buffers.
+    """
     train, backend = job.network.interactions, job.backend
-    pool: BufferPool = {}
+    pool = {} if pool is None else pool
     torch.manual_seed(int(stream(job.seed, "dropout").integers(2**63)))
     with backend.threads(), threadpool_limits(1, "blas"), reusing_buffers(pool):
         model = model_class(job.model.name)(job.network, job.model, job.seed, backend)
@@ -153,7 +178,10 @@ def epochs(job: Job, count: int) -> Iterator[tuple[float, Vectors]]:
             _raise_if_diverged(job, mean_loss, average)
             bar.set_postfix(loss=f"{mean_loss:.4f}", refresh=False)
             bar.update()
+            # torch's generator belongs to the process, and another training may use it meanwhile.
+            random_state = torch.get_rng_state()
             yield mean_loss, Vectors(*(matrix.cpu().numpy() for matrix in average))
+            torch.set_rng_state(random_state)
 
 
 def _raise_if_diverged(job: Job, loss: float, matrices: list[torch.Tensor]) -> None:

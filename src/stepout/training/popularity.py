@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stepout.arrays import Sparse
+from stepout.arrays import Floats, Sparse
 from stepout.data.known import Known, padded
 from stepout.data.network import column_sizes, row_sizes
 from stepout.metrics.uncertainty import clearly_above
@@ -54,3 +54,19 @@ def pick_popularity_weight(
     safe = default if clearly_above(results[default], results[largest], errors=2) else largest
     best = max(results, key=lambda weight: results[weight].mean())
     return best if clearly_above(results[best], results[safe], errors=2) else safe
+
+
+def at_best_weight(
+    vectors: Vectors, train: Sparse, validation: Validation, start: float
+) -> tuple[float, Floats]:
+    """Move the weight from `start` while validation improves. Return it, and each user's NDCG."""
+    weight, best = start, validation(with_popularity(vectors, train, start))
+    for direction in ([w for w in _WEIGHTS if w > start], [w for w in _WEIGHTS[::-1] if w < start]):
+        for other in direction:
+            found = validation(with_popularity(vectors, train, other))
+            if found.mean() <= best.mean():
+                break
+            weight, best = other, found
+        if weight != start:
+            break
+    return weight, best

@@ -1,5 +1,7 @@
 """Measuring a model on the validation part."""
 
+from time import perf_counter
+
 import numpy as np
 
 from stepout.arrays import Floats, Sparse
@@ -25,7 +27,12 @@ class Validation:
         self.valid = indicator(entry_rows(valid)[kept], valid.indices[kept], valid.shape)
         self.n = settings.n
         self.blocks = list(sampled_blocks(self.valid, union(train, valid), size, rng))
+        self.seconds = 0.0
+        """All the calls so far have taken this long."""
 
     def __call__(self, vectors: Vectors) -> Floats:
         """Return one value for each user. Every call ranks against the same drawn items."""
-        return accuracy_among(vectors, self.valid, self.blocks, self.n).ndcg
+        started = perf_counter()
+        ndcg = accuracy_among(vectors, self.valid, self.blocks, self.n).ndcg
+        self.seconds += perf_counter() - started
+        return ndcg
