@@ -270,6 +270,7 @@ stages:
     - src/stepout/machine.py
     - src/stepout/metrics/__init__.py
     - src/stepout/metrics/accuracy.py
+    - src/stepout/metrics/uncertainty.py
     - src/stepout/models/__init__.py
     - src/stepout/models/baselines.py
     - src/stepout/models/vectors.py
@@ -327,8 +328,10 @@ stages:
       - src/stepout/arrays.py
       - src/stepout/atomic.py
       - src/stepout/data/__init__.py
+      - src/stepout/data/evidence.py
       - src/stepout/data/known.py
       - src/stepout/data/network.py
+      - src/stepout/data/vocabulary.py
       - src/stepout/digests.py
       - src/stepout/errors.py
       - src/stepout/graph/__init__.py
@@ -368,6 +371,8 @@ stages:
       - src/stepout/ranking/rescored.py
       - src/stepout/ranking/top_n.py
       - src/stepout/runs/__init__.py
+      - src/stepout/runs/catalogue.py
+      - src/stepout/runs/evidence.py
       - src/stepout/runs/folder.py
       - src/stepout/runs/known.py
       - src/stepout/runs/store.py
@@ -395,6 +400,8 @@ stages:
       - runs/${dataset.name}/split/known.npz
       - runs/${dataset.name}/features.npz
       - runs/${dataset.name}/graph/eigenvector.npz
+      - runs/${dataset.name}/baselines/evidence.npz
+      - runs/${dataset.name}/baselines/weighting.json
       - runs/${dataset.name}/${item.reads1}
       params:
       - objective
@@ -718,6 +725,7 @@ stages:
     - runs/${dataset.name}/graph/communities.npz
     - runs/${dataset.name}/split/known.npz
     - runs/${dataset.name}/baselines/picked.json
+    - runs/${dataset.name}/baselines/weighting.json
     - runs/${dataset.name}/split/test.npz
     - runs/${dataset.name}/training
     - runs/${dataset.name}/metrics
@@ -837,6 +845,7 @@ stages:
     - src/stepout/arrays.py
     - src/stepout/atomic.py
     - src/stepout/data/__init__.py
+    - src/stepout/data/evidence.py
     - src/stepout/data/feature_files.py
     - src/stepout/data/known.py
     - src/stepout/data/network.py
@@ -883,6 +892,7 @@ stages:
     - src/stepout/ranking/top_n.py
     - src/stepout/runs/__init__.py
     - src/stepout/runs/catalogue.py
+    - src/stepout/runs/evidence.py
     - src/stepout/runs/features.py
     - src/stepout/runs/folder.py
     - src/stepout/runs/interactions.py
@@ -908,6 +918,8 @@ stages:
     - runs/${dataset.name}/inputs/rerank.model.json
     - runs/${dataset.name}/inputs/features.json
     - runs/${dataset.name}/words.parquet
+    - runs/${dataset.name}/clean/events.parquet
+    - runs/${dataset.name}/baselines/weighting.json
     - runs/${dataset.name}/clean/users.parquet
     - runs/${dataset.name}/clean/items.parquet
     - runs/${dataset.name}/clean/texts.parquet

@@ -37,7 +37,17 @@ def test_on_dated_data_the_blend_follows_what_is_popular_lately(dated):
     assert dated.front["point"].to_list() == points
     assert (dated.summary["chosen"], dated.summary["best_baseline"]) == ("blend_plain", "recent")
     assert min(ndcg(dated, "blend_plain"), ndcg(dated, "recent")) > 2 * ndcg(dated, "popular")
-    assert dated.summary["baselines"]["knn"]["half_life"] <= 0.2
+    assert dated.summary["half_life"] <= 0.5
+
+
+def test_recent_interactions_count_for_more_in_training(dated):
+    timeless = stepout.run(
+        fads(), out="run", overrides=[*ACCURATE, "half_life=null", "blend=false"]
+    )
+    assert timeless.summary["half_life"] is None
+    for point in ("joint_plain", None):
+        means = [run.recommend(point=point)["item"].cast(int).mean() for run in (dated, timeless)]
+        assert means[0] > means[1]
 
 
 def test_a_model_that_only_beats_all_time_popularity_is_warned_of(dated):

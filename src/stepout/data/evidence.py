@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from stepout.arrays import Floats, Sparse
-from stepout.data.network import entry_rows, with_values
+from stepout.data.network import entry_rows, row_sizes, with_values
 
 if TYPE_CHECKING:
     import polars as pl
@@ -60,6 +60,13 @@ class Evidence:
         weights: Floats = _LEAST_RECENCY + 0.5 ** (self.ages / (half_life or np.inf))
         weights /= weights.mean()
         return weights
+
+    def recency_for_each_user(self, half_life: float | None) -> Floats:
+        """Return the same weights at a mean of 1 for each user, so that no user counts for less."""
+        weights, users = self.recency(half_life), entry_rows(self.pairs)
+        return np.asarray(
+            weights * row_sizes(self.pairs)[users] / np.bincount(users, weights)[users]
+        )
 
     def weighted(self, weighting: Weighting) -> Sparse:
         """Return the pairs, each with its weight."""

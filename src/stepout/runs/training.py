@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stepout.runs.evidence import load_evidence, load_weighting
 from stepout.runs.folder import Folder
 from stepout.runs.known import known_network, load_known
 from stepout.runs.store import load_arrays, load_matrix
@@ -22,7 +23,7 @@ TRAINING_SETTINGS = (
 
 def training_inputs(f: Folder) -> list[Path]:
     """List the files that `load_training` reads."""
-    return [f.links, f.train, f.valid, f.known, f.features, f.eigenvector]
+    return [f.links, f.train, f.valid, f.known, f.features, f.eigenvector, f.evidence, f.weighting]
 
 
 def load_training(settings: Settings, folder: Folder, point: Point) -> tuple["Job", Validation]:
@@ -33,4 +34,5 @@ def load_training(settings: Settings, folder: Folder, point: Point) -> tuple["Jo
     network, valid = known_network(folder, known), known.pairs(load_matrix(folder.valid))
     z = load_arrays(folder.eigenvector)["z"][known.nodes]
     validation = Validation(network.interactions, valid, settings.evaluation)
-    return job(settings, point, network, z), validation
+    recency = load_evidence(folder, known).recency_for_each_user(load_weighting(folder).half_life)
+    return job(settings, point, network, z, recency), validation

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from stepout.atomic import read_json, write_json
+from stepout.blending.similarity import nearest_items
 from stepout.data.known import padded
 from stepout.data.network import row_sizes
 from stepout.machine import use_threads
@@ -30,14 +31,20 @@ def run(settings: Settings, folder: Folder) -> None:
 
     recent_half_life = baselines.tune_recent()
     recent = baselines.recent(recent_half_life)
-    weighting, knn = baselines.tune_knn(recent, settings.half_life)
+    weighting, knn = baselines.tune_knn(recent)
+    nearest = nearest_items(evidence.weighted(weighting), knn)
     longest = max([settings.evaluation.n, *settings.evaluation.cutoffs])
     lengths = longest + row_sizes(excluded_pairs) - row_sizes(evidence.pairs)
-    scores = baselines.knn(weighting, knn, recent, np.arange(len(lengths)), lengths)
+    scores = baselines.knn(weighting, nearest, recent, np.arange(len(lengths)), lengths)
 
     save_arrays(folder.recent, scores=padded(recent.items[:, 0], known.items, -1))
     save_rescored(folder.knn, scores.bounds, lists=rows_among_all(scores.candidates, known))
-    write_json(folder.weighting, weighting._asdict())
+    half_life = settings.half_life
+    if half_life == "auto":
+        # Only a split by time gives reason to expect that recent interactions matter more.
+        errors = 0 if np.isfinite(known.until) else 2
+        half_life = baselines.tune_half_life(weighting.confidence, nearest, recent, errors)
+    write_json(folder.weighting, weighting._replace(half_life=half_life)._asdict())
     picked = {"knn": weighting._asdict() | knn._asdict()}
     if evidence.is_dated:
         picked["recent"] = {"half_life": recent_half_life}

@@ -63,6 +63,7 @@ def run(settings: Settings, folder: Folder) -> None:
         "against": against,
         "estimated_cost": cost,
         "baselines": picked,
+        **read_json(folder.weighting),
         "best_baseline": best_baseline(valid),
         "test_users_without_history": _share_without_history(folder),
         **crossing_facts(base, crossing, against["point"] if against else None, choice.point),
@@ -186,7 +187,7 @@ STEP = Step(
     run,
     settings=(*POINT_SETTINGS, "evaluation"),
     reads=lambda f: [
-        *(f.clean_facts, f.split_facts, *f.base_graph, f.known, f.baselines, f.test),
+        *(f.clean_facts, f.split_facts, *f.base_graph, f.known, f.baselines, f.weighting, f.test),
         *(f.all_trainings, f.all_metrics),
     ],
     writes=lambda f: [f.front, f.summary, f.figure, f.choice, f.serving],

@@ -6,6 +6,7 @@ from stepout.atomic import read_json
 from stepout.data.network import Network, adjacency
 from stepout.graph.spectrum import leading_eigenpair
 from stepout.progress import say
+from stepout.runs.evidence import evidence_of, load_weighting
 from stepout.runs.features import features
 from stepout.runs.folder import Folder
 from stepout.runs.interactions import load_interactions
@@ -24,7 +25,10 @@ def run(settings: Settings, folder: Folder) -> TrainingReport:
     everything, links = load_interactions(folder), load_matrix(folder.links)
     network = Network(everything, links, **features(settings.features, folder, everything))
     z = leading_eigenpair(adjacency(links, everything)).vector
-    work = replace(job(settings, point, network, z), name=f"{point.name}, on all the data")
+    recency = evidence_of(folder, everything).recency_for_each_user(
+        load_weighting(folder).half_life
+    )
+    work = replace(job(settings, point, network, z, recency), name=f"{point.name}, on all the data")
     save_vectors(folder.served_model, refit(work, choice["epochs"], choice["picked"]))
     say(f"Refitted {point.name} on all the data.")
     return TrainingReport(choice["epochs"])
@@ -35,6 +39,7 @@ STEP = Step(
     settings=("model", "rerank.model", "objective", "train", "features", "device"),
     reads=lambda f: [
         *(f.choice, f.code("model"), f.code("rerank.model"), f.feature_inputs, f.words),
+        *(f.events, f.weighting),
         *(*f.ids, f.texts, f.links, f.dislikes, *f.parts),
     ],
     writes=lambda f: [f.served_model],
