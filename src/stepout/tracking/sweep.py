@@ -12,7 +12,7 @@ from stepout.atomic import read_json
 from stepout.report import front
 from stepout.runs.folder import Folder
 from stepout.settings.compose import flattened
-from stepout.settings.points import Point, all_points, model_of, trained_points
+from stepout.settings.points import BLEND, Point, all_points, model_of, trained_points
 from stepout.settings.schema import Settings
 from stepout.source_code import source_digest
 
@@ -69,6 +69,9 @@ def _run(point: Point, settings: Settings, folder: Folder, tags: dict[str, str])
         params |= {f"picked.{key}": value for key, value in training["picked"].items()}
         curves["loss"] = dict(enumerate(training["loss"], 1))
         curves["valid_ndcg_sampled"] = training["valid_ndcg_sampled"]
+    if point.model == BLEND:
+        picked = read_json(folder.training(point.base.name))["picked"]
+        params |= {f"picked.blend.{key}": value for key, value in picked.items()}
     figures = {name: f"{value:.6g}" for name, value in metrics.items()}
     fingerprint = digests.of_values(tags["sweep"], identity, figures)
     return {
