@@ -28,6 +28,8 @@ QUICK = [
 ]
 BRIEF = [*QUICK, "train.max_epochs=2"]
 """These suit a test for which it does not matter what the models learn."""
+ONE_MODEL = ["experiment=quick", "model=diffnet", "sweep=[]", "blend=false", "rerank=none"]
+"""These make the least run: the plain lists of the model that trains fastest."""
 SMALL = [
     *QUICK,
     "rerank.model.temperature=0.2",

@@ -86,11 +86,27 @@ def outcome(interactions, *overrides, **tables):
         lists = pl.read_parquet(path)
         assert lists.group_by("user").len()["len"].to_list() == [10] * len(ids["users"])
         found[path.name] = lists.filter(pl.col("user").is_in(found["users"])).rows()
-    for pattern in ("training/*", "metrics/*.known.json", "served/*.json"):
+    for path in (*run.path.glob("rescored/*"), run.path / "baselines/knn.npz"):
+        found[f"{path.parent.name}/{path.name}"] = candidates_by_id(path, ids, known["users"])
+    found["recent"] = np.load(run.path / "baselines/recent.npz")["scores"][known["items"]].tobytes()
+    for pattern in ("training/*", "metrics/*.known.json", "served/*.json", "baselines/*.json"):
         found |= {str(p.relative_to(run.path)): p.read_bytes() for p in run.path.glob(pattern)}
     found["choice"] = [run.summary[key] for key in ("chosen", "reason", "cap", "lambda1_base")]
     found["valid_ndcg"] = run.front["valid_ndcg"].to_list()
     assert {"joint_plain.npz", "blend_balanced_2.parquet", "served/serving.json"} <= set(found)
+    assert {"rescored/blend_plain.npz", "baselines/weighting.json"} <= set(found)
+    return found
+
+
+def candidates_by_id(path, ids, is_known):
+    """The items and scores that a file of rescored candidates has for each known user."""
+    arrays, items = np.load(path), ids["items"].to_numpy()
+    found = []
+    for part in (name.removesuffix("starts") for name in arrays if name.endswith("starts")):
+        starts, columns, values = (arrays[part + end] for end in ("starts", "columns", "values"))
+        rows = (slice(*starts[user : user + 2]) for user in np.flatnonzero(is_known))
+        found += [(items[columns[row]].tolist(), values[row].tobytes()) for row in rows]
+    assert found
     return found
 
 

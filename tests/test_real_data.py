@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 
 import stepout
-from samples import settings_with
+from samples import ONE_MODEL, settings_with
 from stepout.data import sources
 from stepout.data.clean import clean
 
-QUIET = ["experiment=quick", "rerank=none", "tracking.enabled=false"]
+DIFFNET = [*ONE_MODEL, "tracking.enabled=false"]
 BROUGHT = {
     "yelp-town": ("reviews.csv", "friendships.csv", (2949, 160, 4094, 1779)),
     "filmtrust": ("ratings.txt", "trust.txt", (1642, 2071, 35_494, 1309)),
@@ -66,7 +66,7 @@ def test_raw_dumps_are_read(real_data, year, reviews):
 
 def test_yelp(real_data):
     path = real_data / "yelp-diffnet"
-    run = stepout.run(out="run", overrides=["dataset=yelp", f"dataset.path={path}", *QUIET])
+    run = stepout.run(out="run", overrides=["dataset=yelp", f"dataset.path={path}", *DIFFNET])
     assert run.summary["lambda1_base"] == pytest.approx(83.1145, abs=5e-5)
     assert (run.summary["users"], run.summary["links"]) == (17_237, 129_507)
     plain = run.front.row(0, named=True)
@@ -76,7 +76,7 @@ def test_yelp(real_data):
 
 def test_lastfm(real_data):
     path = real_data / "lastfm-2k"
-    run = stepout.run(out="run", overrides=["dataset=lastfm", f"dataset.path={path}", *QUIET])
+    run = stepout.run(out="run", overrides=["dataset=lastfm", f"dataset.path={path}", *DIFFNET])
     assert run.front["ndcg"][0] >= 0.17
     assert np.load("run/features.npz")["item_features"].shape == (17_632, 150)
     assert run.recommend()["name"].null_count() == 0
@@ -85,5 +85,5 @@ def test_lastfm(real_data):
 @pytest.mark.parametrize("name", ["yelp-town", "filmtrust"])
 def test_small_sets_keep_up_with_popularity(real_data, name):
     files = (real_data / name / file for file in BROUGHT[name][:2])
-    front = stepout.run(*files, out="run", overrides=[*QUIET, "split.by=random"]).front
+    front = stepout.run(*files, out="run", overrides=[*DIFFNET, "split.by=random"]).front
     assert front["ndcg"][0] >= 0.95 * front.filter(pl.col("point") == "popular")["ndcg"].item()

@@ -26,7 +26,7 @@ TABLES = {
     "items": "items.csv",
     "exclude": "closed.csv",
 }
-ONE_TRAINING = ["experiment=quick", "rerank=none", "train.max_epochs=4", "device=cpu"]
+ONE_TRAINING = ["experiment=quick", "rerank=none", "train.max_epochs=2", "device=cpu"]
 UNTRACKED = "tracking.enabled=false"
 every_point = pytest.mark.parametrize("point", [None, *POINTS])
 

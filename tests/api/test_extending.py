@@ -17,7 +17,7 @@ from stepout.source_code import source_files
 SCRIPT, OBJECTIVE = re.findall(
     r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.DOTALL
 )[:2]
-ALONE = [*QUICK, "rerank=none", "alpha=null"]
+ALONE = [*QUICK, "blend=false", "rerank=none", "alpha=null"]
 pytestmark = pytest.mark.usefixtures("no_figure")
 
 
@@ -82,7 +82,8 @@ def test_classes_that_one_function_made_are_told_apart(town):
 def test_a_named_model_is_reranked_and_trains_on_dask(module, town):
     settings = [*BRIEF, f"rerank.model={module}.Factorisation", "sweep=[]", "alpha=null"]
     local = stepout.run(**town, overrides=settings).front
-    assert local.filter(model="Factorisation")["rerank"].count() == 2
+    assert local["model"].to_list()[:5] == ["diffnet", "Factorisation", "blend", "blend", "blend"]
+    assert local["rerank"].count() == 2
     assert stepout.run(**town, overrides=[*settings, "runner=dask"]).front.equals(local)
 
 

@@ -6,10 +6,10 @@ import pytest
 from scipy.sparse import csr_matrix
 
 import stepout
-from samples import BRIEF, planted
+from samples import BRIEF, ONE_MODEL, planted
 from stepout.errors import InputError
 
-ONE = [*BRIEF, "experiment=quick", "sweep=[]", "rerank=none"]
+ONE = [*BRIEF, *ONE_MODEL]
 
 
 def test_matrices_and_graphs_give_the_run_of_their_pairs(tmp_path):

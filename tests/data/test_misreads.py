@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 import stepout
-from samples import QUICK, pairs, settings_with
+from samples import BRIEF, ONE_MODEL, pairs, settings_with
 from stepout.data import sources
 from stepout.data.clean import clean
 from stepout.data.tables.readers import read_exclusions, read_interactions, read_links, read_lists
@@ -229,13 +229,7 @@ def test_yelps_own_zip_is_read_zipped_or_not(demo_run):
     Path(tar).rename(tar.removesuffix(".gz"))
     write("Yelp-JSON/Yelp JSON/Terms.pdf", "%PDF")
     shutil.make_archive("Yelp-JSON", "zip", "Yelp-JSON")
-    quick = [
-        *QUICK,
-        "experiment=quick",
-        "rerank=none",
-        "features.word2vec=false",
-        "split.by=random",
-    ]
+    quick = [*BRIEF, *ONE_MODEL, "features.word2vec=false", "split.by=random"]
     for source in ("Yelp-JSON.zip", "Yelp-JSON"):
         run = stepout.run(source, out="run", overrides=quick)
         assert run.summary["interactions"] == demo_run.summary["interactions"]

@@ -240,7 +240,7 @@ def test_a_malformed_row_is_reported_with_its_file_and_line(read, row, problem):
     [
         (b"", "a.csv", "is empty"),
         (b"user,item\n", "a.csv", "empty below its header"),
-        (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "a.csv.gz", "damaged"),
         (b"text", "a.parquet", "damaged"),
         (b"text", "a.xlsx", "damaged"),
         (b"text", "a.xz", "does not read"),

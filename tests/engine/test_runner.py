@@ -8,12 +8,11 @@ from pathlib import Path
 import pytest
 
 import stepout
-from samples import BRIEF, SMALL, write_town
+from samples import BRIEF, ONE_MODEL, SMALL, write_town
 from stepout.engine import runner
 from stepout.errors import DivergedError, RunFolderError
 from stepout.runs import staging
 
-ONE = ["experiment=quick", "sweep=[]", "rerank=none"]
 pytestmark = pytest.mark.usefixtures("no_figure")
 
 
@@ -86,7 +85,7 @@ def test_a_failed_run_leaves_the_last_one_whole(go):
 
 @pytest.mark.parametrize("moves", [0, 3, 9])
 def test_a_run_killed_while_moving_in_opens_as_the_new_one(go, monkeypatch, moves):
-    go("experiment=quick")
+    go(*ONE_MODEL)
     replace, left = Path.replace, iter(range(moves))
 
     def dying(path, target):
@@ -96,10 +95,10 @@ def test_a_run_killed_while_moving_in_opens_as_the_new_one(go, monkeypatch, move
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(Path, "replace", dying)
-        go("experiment=quick", "evaluation.n=4")
+        go(*ONE_MODEL, "evaluation.n=4")
     run = stepout.load("run")
     assert run.settings["evaluation"]["n"] == 4
-    assert go("experiment=quick", "evaluation.n=4") == []
+    assert go(*ONE_MODEL, "evaluation.n=4") == []
 
 
 def test_a_folder_of_other_things_is_refused_and_untouched(go):
@@ -163,46 +162,47 @@ def test_a_rerun_removes_what_stepout_wrote_and_nothing_else(go, demo_run, chang
     run = shutil.copytree(demo_run.path, Path("run"))
     are_whole = add_own_files(run)
     change(run)
-    go(*ONE)
+    go(*ONE_MODEL)
     assert are_whole()
     own = {"mine.npz", "a.gone"}
     for folder, left in (
         ("raw", {"source.json", "broken"}),
         ("models", {"diffnet_plain.npz", "link"}),
+        ("rescored", set()),
         ("reranked", set()),
     ):
         assert {path.name for path in (run / folder).iterdir()} == own | left
     (run / "raw/more.txt").touch()
-    assert go(*ONE) == []
+    assert go(*ONE_MODEL) == []
 
 
 def test_a_run_whose_records_are_all_cut_off_is_mended(go):
-    done = go(*ONE)
+    done = go(*ONE_MODEL)
     for name in ("run.json", "steps.json"):
         cut_off(Path("run", name))
-    assert go(*ONE) == done
+    assert go(*ONE_MODEL) == done
     assert len(stepout.load("run").recommend("u1")) == 10
 
 
 def test_inputs_inside_the_run_folder_stay(demo_run):
     run = shutil.copytree(demo_run.path, Path("run"))
     dump = {path: path.read_bytes() for path in run.glob("raw/yelp*")}
-    stepout.run(run / "raw", out=run, overrides=[*BRIEF, *ONE, "features.word2vec=false"])
+    stepout.run(run / "raw", out=run, overrides=[*BRIEF, *ONE_MODEL, "features.word2vec=false"])
     files = write_town(run / "inputs")
-    stepout.run(**files, out=run, overrides=[*BRIEF, *ONE])
+    stepout.run(**files, out=run, overrides=[*BRIEF, *ONE_MODEL])
     assert all(path.exists() for path in files.values())
     assert dump
     assert all(path.read_bytes() == content for path, content in dump.items())
 
 
 def test_an_input_that_the_run_would_write_over_is_refused(go):
-    go(*ONE)
+    go(*ONE_MODEL)
     served = Path("run/recommendations.csv")
     before = served.read_bytes()
     Path("link.csv").symlink_to(served)
     for name in (served, "link.csv"):
         with pytest.raises(RunFolderError, match=r"recommendations\.csv is an input"):
-            go(*ONE, f"dataset.exclude={name}")
+            go(*ONE_MODEL, f"dataset.exclude={name}")
     assert served.read_bytes() == before
 
 
@@ -210,7 +210,7 @@ def test_an_input_that_the_run_would_write_over_is_refused(go):
     "name", ["models/diffnet_alpha3.npz", "reranked", "raw/yelp_academic_dataset_user.json"]
 )
 def test_a_users_file_of_a_name_that_the_run_needs_is_refused(go, name):
-    go(*ONE)
+    go(*ONE_MODEL)
     Path("run", name).write_bytes(b"mine")
     with pytest.raises(RunFolderError, match=f"no record of writing run.{name}"):
         stepout.run(out="run", overrides=SMALL)
@@ -220,7 +220,7 @@ def test_a_users_file_of_a_name_that_the_run_needs_is_refused(go, name):
 def test_what_a_killed_run_made_for_other_settings_does_not_move_in(go):
     with pytest.raises(Killed):
         go(die_at="serve")
-    go(*ONE)
+    go(*ONE_MODEL)
     assert not list(Path("run").glob("reranked/*"))
 
 

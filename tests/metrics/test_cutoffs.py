@@ -35,7 +35,8 @@ def test_recall_and_ndcg_at_each_cutoff_agree_with_ranx_in_a_run_and_in_an_audit
     rows, links = town_frames()
     rows = rows.sample(fraction=1, shuffle=True, seed=0)
     train, test = rows[300:], rows[:300]
-    settings = [*QUICK, "experiment=quick", "sweep=[]", "evaluation.cutoffs=[3,20]"]
+    settings = [*QUICK, "experiment=quick", "model=diffnet", "sweep=[]", "blend=false"]
+    settings += ["evaluation.cutoffs=[3,20]"]
     run = stepout.run(train, links, test=test, overrides=settings)
     plain, reranked = run.front.head(2).iter_rows(named=True)
     assert (reranked["recall_3"] > 0, reranked["recall_20"]) == (True, None)

@@ -9,7 +9,7 @@ import pytest
 
 import stepout
 from browser import page_at
-from samples import BRIEF, ROOT, town_frames
+from samples import BRIEF, ONE_MODEL, ROOT, town_frames
 from stepout.report import glossary
 from stepout.report.closing import closing
 from stepout.report.finding import finding
@@ -131,13 +131,13 @@ def test_the_dots_are_labelled_and_the_front_and_the_starts_marked(demo_run, add
     with page_at(f"{address}#x=lambda1&y=ndcg", width) as page:
         labels = page.locator("#front .label").all_text_contents()
         words = sorted(label.removesuffix(", chosen") for label in labels)
-        assert words == ["1", "2", "plain", "plain", "α=1", "α=3"]
+        assert words == ["1", "2", "plain", "plain", "plain", "α=1", "α=3"]
         assert sum(label.endswith(", chosen") for label in labels) == 1
         for a, b in combinations(boxes(page, "#front .label"), 2):
             across = min(a["right"], b["right"]) - max(a["left"], b["left"])
             assert min(across, min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])) < 1
         starts = page.eval_on_selector_all("#front rect.point", "all => all.map(n => n.ariaLabel)")
-        assert starts == ["diffnet_plain", "joint_plain"]
+        assert starts == ["diffnet_plain", "joint_plain", "blend_plain"]
         for y, values in (("ndcg", rows["ndcg"]), ("max_exposure", -rows["max_exposure"])):
             page.select_option("#y", y)
             on_the_band = page.evaluate(DOTS_ON_THE_BAND)
@@ -177,7 +177,7 @@ def test_in_print_the_diagonal_is_dark_and_the_chart_fits_the_paper(address):
 def with_choice(run, chosen, **facts):
     """Return the run's front, summary and page as they would be had it chosen this point."""
     front = run.front.with_columns(chosen=pl.col("point").eq_missing(chosen))
-    summary = run.summary | {"chosen": chosen, "against": chosen and {"point": "joint_plain"}}
+    summary = run.summary | {"chosen": chosen, "against": chosen and {"point": "blend_plain"}}
     summary |= facts
     flows = dict.fromkeys(front["point"], np.eye(3))
     return front, summary, render(front, summary, {}, np.eye(3), flows, "Some lists change.")
@@ -189,11 +189,11 @@ def words_in(source, tag, attribute=""):
 
 
 def test_the_top_gives_every_goal_and_the_terminal_the_same_finding(demo_run):
-    plain, chosen = demo_run.front.filter(model="joint")[[0, -1]].to_dicts()
+    plain, chosen = demo_run.front.filter(model="blend")[[0, -1]].to_dicts()
     front, summary, source = with_choice(demo_run, chosen["point"])
     top, sentence = words_in(source, "header"), " ".join(finding(front, summary))
     assert sentence in top
-    assert closing(front, summary).endswith(sentence)
+    assert closing(front, summary).splitlines()[-1].startswith(sentence)
     assert "cross_community" in closing(front, summary).splitlines()[2]
     for goal in ("cross_community", "reach", "coverage", "cross_hr"):
         change = chosen[goal] / plain[goal] - 1
@@ -202,7 +202,7 @@ def test_the_top_gives_every_goal_and_the_terminal_the_same_finding(demo_run):
     assert re.search(r"choose\.point=(\w+)", top)[1] in set(front["point"]) - {chosen["point"]}
 
 
-@pytest.mark.parametrize("chosen", ["joint_plain", None])
+@pytest.mark.parametrize("chosen", ["blend_plain", None])
 def test_without_a_trade_no_other_points_gains_are_shown(demo_run, chosen):
     source = with_choice(demo_run, chosen)[2]
     top = words_in(source, "header")
@@ -255,7 +255,7 @@ def test_every_model_and_every_reason_to_drop_a_row_is_explained(demo_run):
 def test_the_report_holds_no_ids_or_paths_and_users_text_stays_text(tmp_path):
     rows = town_frames()[0].with_columns(pl.all() + "-private")
     rows.rename({"user_id": "<b>who</b>"}).write_csv(tmp_path / "<img src=x>.csv")
-    settings = [*BRIEF, "experiment=quick", "dataset.columns.user=<b>who</b>"]
+    settings = [*BRIEF, *ONE_MODEL, "dataset.columns.user=<b>who</b>"]
     stepout.run(tmp_path / "<img src=x>.csv", out="run", overrides=settings)
     source = (tmp_path / "run/report.html").read_text()
     assert "&lt;b&gt;who" in source

@@ -76,7 +76,7 @@ def test_each_curve_has_a_colour_and_the_chosen_point_another(page, trained):
     kinds = dots.select(
         kind=pl.when("chosen").then(pl.lit("chosen")).otherwise("model"), fill="fill"
     )
-    assert kinds["kind"].n_unique() == kinds["fill"].n_unique() == kinds.n_unique() == 3
+    assert kinds["kind"].n_unique() == kinds["fill"].n_unique() == kinds.n_unique() == 4
 
 
 def test_the_charts_for_reach_and_crossing_follow(page, trained):

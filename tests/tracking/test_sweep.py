@@ -56,6 +56,7 @@ def send_front(points, front, accuracy="ndcg"):
 def test_each_run_lists_only_the_settings_that_applied_to_it(demo_run, logged_demo):
     settings = demo_run.settings
     models = {model["name"]: model for model in (settings["rerank"]["model"], settings["model"])}
+    models["blend"] = settings["rerank"]["model"]
     params = {run.info.run_name: run.data.params for run in logged(logged_demo)[1]}
     for row in demo_run.front.iter_rows(named=True):
         own = params[row["point"]]

@@ -12,7 +12,7 @@ from urllib.parse import urljoin
 import pytest
 import requests
 
-from samples import free_port
+from samples import ONE_MODEL, free_port
 from stepout.errors import StepoutError
 from stepout.runs.folder import Folder
 from stepout.settings.schema import checked
@@ -220,7 +220,7 @@ def test_any_folder_holds_its_store_which_the_ui_serves_until_stopped(folder, st
 
 def test_two_runs_at_once_are_both_logged(town):
     command = [sys.executable, "-m", "stepout", "run", "--interactions", town["interactions"]]
-    command += ["experiment=quick", "train.max_epochs=2", "threads=1"]
+    command += [*ONE_MODEL, "train.max_epochs=2"]
     both = [subprocess.Popen([*command, f"seed={k}", "--out", str(k)]) for k in (0, 1)]
     assert [process.wait() for process in both] == [0, 0]
     client = Store(Path()).client
