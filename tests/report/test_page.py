@@ -60,7 +60,7 @@ def test_the_report_works_offline_and_fits_the_window(demo_run, address, width):
         assert "every recommendation is taken up" in page.inner_text("header")
         assert "synthetic" in page.title()
         assert page.locator("#front .point").count() == drawn(demo_run).height
-        page.check("#yardsticks")
+        page.check("#baselines")
         page.select_option("#x", "coverage")
         assert page.locator("#front .point").count() == demo_run.front.height
         assert page.text_content("#front .x-title") == "Coverage"
@@ -76,7 +76,7 @@ def test_the_menus_and_the_chart_come_back_together(demo_run, address, way):
     with page_at(address) as page:
         page.select_option("#x", "coverage")
         page.select_option("#y", "reach")
-        page.check("#yardsticks")
+        page.check("#baselines")
         if way == "back":
             page.goto((demo_run.path / "summary.json").as_uri())
             page.go_back()
@@ -87,7 +87,7 @@ def test_the_menus_and_the_chart_come_back_together(demo_run, address, way):
             "Coverage",
             "Reach",
         ]
-        assert page.is_checked("#yardsticks")
+        assert page.is_checked("#baselines")
         assert page.locator("#front .point").count() == demo_run.front.height
 
 
@@ -245,11 +245,13 @@ def test_every_model_and_every_reason_to_drop_a_row_is_explained(demo_run):
     assert "dislikes" in reasons
     assert set(reasons) <= set(glossary.DROP_REASONS)
     models = [path.stem for path in (ROOT / "conf/model").glob("*.yaml")]
-    assert len({*map(glossary.model_meaning, [*models, "Unknown"])}) == len(models) + 1
+    assert len({*glossary.model_meanings([*models, "Unknown"]).values()}) == len(models) + 1
     text = words_in((demo_run.path / "report.html").read_text("utf-8"), "body")
     assert all(glossary.DROP_REASONS[reason] in text for reason in demo_run.summary["dropped"])
     assert "the higher α is" in text
-    assert all(glossary.model_meaning(model) in text for model in demo_run.front["model"])
+    meanings = glossary.model_meanings(demo_run.front["model"].to_list())
+    assert all(meaning in text for meaning in meanings.values())
+    assert "blend is the best items of “joint”" in text
 
 
 def test_the_report_holds_no_ids_or_paths_and_users_text_stays_text(tmp_path):

@@ -89,10 +89,11 @@ def _draw_panel(axes: Axes, front: pl.DataFrame, x: str, y: str) -> None:
         axes.scatter(
             chosen[x], chosen[y], 140, "none", edgecolors="black", zorder=3, label="chosen"
         )
-    # These lie far from the front, and would squeeze it, so they are given in words.
+    # The baselines would squeeze the front into a corner, so they are given in words.
     untrained = front.filter(pl.col("objective").is_null()).select("model", x, y).rows()
-    lines = [f"{name} lists lie at ({across:.4g}, {up:.3g})" for name, across, up in untrained]
-    axes.set_title("\n".join(lines), loc="right", y=1, fontsize=8, color=_GREY)
+    places = [f"{name} ({across:.4g}, {up:.3g})" for name, across, up in untrained]
+    lines = ["Not drawn: " + ", ".join(places[:2]), ", ".join(places[2:])]
+    axes.set_title(",\n".join(filter(None, lines)), loc="right", y=1, fontsize=8, color=_GREY)
 
 
 def _ranges(curve: pl.DataFrame, metric: str) -> Any:

@@ -44,7 +44,7 @@ def finding(front: pl.DataFrame, summary: dict[str, Any]) -> Finding:
     else:
         gains = [_gain(goal, before[goal], after[goal]) for goal in goals(summary)]
         cost = _cost(before, after, summary.get("estimated_cost"))
-        outcome = f"Against the plain lists, which aim at accuracy alone, {_listed(gains)}, {cost}."
+        outcome = f"Against the plain lists, which aim at accuracy alone, {listed(gains)}, {cost}."
     return Finding("Ship recommendations.csv.", outcome)
 
 
@@ -161,6 +161,6 @@ def _cost(before: Row, after: Row, estimate: dict[str, float] | None) -> str:
     )
 
 
-def _listed(phrases: list[str]) -> str:
+def listed(phrases: list[str]) -> str:
     *others, last = phrases
     return f"{', '.join(others)} and {last}" if others else last

@@ -8,13 +8,13 @@ _MODELS = {
     "diffnet": "DiffNet, a model in which tastes pass from friend to friend",
     "svdpp": "SVD++, a model that learns from users' histories alone",
     "pinsage": "PinSage, a model that learns from what lies near each user and item in the network",
-    BLEND: "a model's best items, scored again by who has them: friends, like-minded users, and "
-    "people lately",
+    BLEND: "the best items of {source}, scored again by who has them: friends, like-minded users, "
+    "and people lately",
     GIVEN: "your own recommender, whose scored candidates this run was given",
-    "popular": "a yardstick that shows everyone the most popular items",
-    "recent": "a yardstick that shows everyone the items that are popular lately",
-    "knn": "item-kNN, a yardstick that shows items which often go with the user's own",
-    "random": "a yardstick that shows everyone random items",
+    "popular": "a baseline that shows everyone the most popular items",
+    "recent": "a baseline that shows everyone the items that are popular lately",
+    "knn": "item-kNN, a baseline that shows items which often go with the user's own",
+    "random": "a baseline that shows everyone random items",
 }
 DROP_REASONS = {
     "dislikes": "A low rating, a negative count or an event that is a dislike. The item is never "
@@ -34,13 +34,18 @@ DROP_REASONS = {
 }
 
 
-def model_meaning(model: str) -> str:
-    return _MODELS.get(model, "a model of your own")
+def model_meanings(models: list[str]) -> dict[str, str]:
+    """Explain the models of a front, in whose order a blend follows the model that it blends."""
+    unique = list(dict.fromkeys(models))
+    return {
+        model: _MODELS.get(model, "a model of your own").format(source=f"“{before}”")
+        for before, model in zip([None, *unique], unique, strict=False)
+    }
 
 
-def point_meaning(row: Row, strongest: int) -> str:
+def point_meaning(row: Row, models: dict[str, str], strongest: int) -> str:
     """Say how a point's lists are made. `strongest` is the last position on the re-ranked curve."""
-    model = f"“{row['model']}” is {model_meaning(row['model'])}."
+    model = f"“{row['model']}” is {models[row['model']]}."
     if row["rerank"]:
         return (
             f"{model} Its lists are then re-ranked: some items give way to others that serve the "

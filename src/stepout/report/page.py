@@ -19,6 +19,7 @@ from stepout.report.finding import (
     finding,
     goals,
     is_plain,
+    listed,
     percent,
     standing,
 )
@@ -58,12 +59,13 @@ def page(
     cards = [*_GOALS, *pursued, "cross_hr", accuracy_name(front), "max_exposure"]
     chart = _chart(front, summary, rows, metrics)
     strongest = max(row["position"] or 0 for row in rows.values())
+    models = glossary.model_meanings(front["model"].to_list())
     return _template().render(
         title=title(summary),
         finding=finding(front, summary),
         certainty=certainty(summary) if traded else [],
         standing=standing(front, summary),
-        meaning=chosen and glossary.point_meaning(chosen, strongest),
+        meaning=chosen and glossary.point_meaning(chosen, models, strongest),
         summary=summary,
         settings=settings,
         metrics=metrics,
@@ -75,7 +77,7 @@ def page(
         traded=traded,
         turnover=turnover,
         another=_neighbour(rows, summary["chosen"]),
-        models={model: glossary.model_meaning(model) for model in front["model"]},
+        models=models,
         drop_reasons=glossary.DROP_REASONS,
         seeds=front["seed"].drop_nulls().n_unique(),
         letters=LETTERS,
@@ -93,7 +95,7 @@ def _template() -> Template:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters |= {"figure": figure, "percent": percent}
+    environment.filters |= {"figure": figure, "percent": percent, "listed": listed}
     return environment.get_template("report.html")
 
 
@@ -134,7 +136,7 @@ def _chart(
             {"title": name, "points": curve["group"].to_list()}
             for name, curve in curves(means(with_groups(front))).items()
         ],
-        "yardsticks": [name for name, row in rows.items() if row["objective"] is None],
+        "baselines": [name for name, row in rows.items() if row["objective"] is None],
         "metrics": [
             {
                 "name": name,

@@ -156,7 +156,7 @@ function drawAxes(svg, x, y, across, up, { left, right, top, bottom }) {
 // The main chart marks the front and labels every dot. The small ones label only the chosen.
 function plot(host, x, y, width, height, isMain) {
   const series = chart.curves.map(({ points }, k) => [points, `curve${k}`]);
-  if (byId("yardsticks").checked) series.push(...chart.yardsticks.map((name) => [[name], "yardstick"]));
+  if (byId("baselines").checked) series.push(...chart.baselines.map((name) => [[name], "baseline"]));
   const rows = [...new Set(series.flatMap(([names]) => names))].map((name) => chart.rows[name]);
   const extent = (m) => [...rows.flatMap((row) => errorBar(row, m)), ...(chart.levels[m]?.slice(0, 1) ?? [])];
   const area = { left: 58, right: width - 12, top: 14, bottom: height - 42 };
@@ -214,13 +214,13 @@ function drawFromAddress() {
   for (const axis of ["x", "y"]) {
     byId(axis).value = Object.hasOwn(metrics, wanted.get(axis)) ? wanted.get(axis) : chart[axis];
   }
-  byId("yardsticks").checked = wanted.get("yardsticks") === "true";
+  byId("baselines").checked = wanted.get("baselines") === "true";
   draw();
 }
 
 controls.onchange = () => {
   draw();
-  const state = { x: byId("x").value, y: byId("y").value, yardsticks: byId("yardsticks").checked };
+  const state = { x: byId("x").value, y: byId("y").value, baselines: byId("baselines").checked };
   history.replaceState(null, "", `#${new URLSearchParams(state)}`);
 };
 onpageshow = onhashchange = drawFromAddress;
