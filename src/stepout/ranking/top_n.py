@@ -30,8 +30,7 @@ def top_n(
     """
     if users is None:
         users = np.arange(len(vectors.users))
-    # Ids often follow age or popularity, so ties go by a shuffle: a flat score must not look good.
-    order = stream(0, "ties").permutation(len(vectors.items)).astype(np.int32)
+    order = order_of_ties(len(vectors.items))
     if excluded_items is not None:
         order = order[~np.isin(order, excluded_items)]
     catalogue, n = vectors.items[order], min(n, len(order))
@@ -45,6 +44,11 @@ def top_n(
             )
             bar.update(len(users[rows]))
     return Lists.of_rows(users, np.r_[order, np.int32(-1)][items], scores)
+
+
+def order_of_ties(count: int) -> Ints:
+    """Shuffle the items. Ids may follow age or popularity, and a flat score must not look good."""
+    return stream(0, "ties").permutation(count).astype(np.int32)
 
 
 def _kernel(device: str) -> Callable[[Floats, Floats, Ints, Sparse, int], tuple[Ints, Floats]]:

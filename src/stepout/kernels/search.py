@@ -1,0 +1,180 @@
+"""Finding a few users' best items exactly, while reading a quarter of the catalogue's bytes.
+
+One user's scores are bound by memory, not by arithmetic. So every item first gets a rough score
+from its numbers rounded to a byte each, and only those that could be among the best get the true
+one. These loops answer requests. They use no thread pool and release the GIL, so any number of
+threads and forked processes may run them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from stepout.arrays import Floats, Ints
+from stepout.kernels.best import _replace_worst
+from stepout.kernels.bytes import load_bytes
+from stepout.kernels.caching import CACHE
+from stepout.kernels.lanes import LANES, add_product, any_above, broadcast, load, store
+
+PANEL = 4 * LANES
+CLOSED = -np.inf
+"""This rough score marks an item that may not be picked."""
+
+
+class Rows(NamedTuple):
+    """Row k holds indices[indptr[k] : indptr[k + 1]]. A SciPy matrix takes too long to make."""
+
+    indptr: Ints
+    indices: Ints
+
+
+class Search(NamedTuple):
+    """A search holds what is needed to find the best items of some users, one in each row."""
+
+    users: Floats
+    items: Floats
+    rough: Floats
+    """This is rows × items, padded to whole panels. Each row lacks a constant of its own."""
+    slack: Floats
+    """An item whose rough score is so much under another's has a lower true score."""
+    order: Ints
+    """Among equal scores, the item that comes earlier here wins."""
+    places: Ints
+    """Each item has this place in `order`."""
+
+
+@njit(nogil=True, cache=CACHE)
+def take(rows: Rows, numbers: Ints) -> tuple[Ints, Ints]:
+    """Return the two arrays of the rows with these numbers."""
+    indptr = np.zeros(len(numbers) + 1, np.int32)
+    for k, row in enumerate(numbers):
+        indptr[k + 1] = indptr[k] + rows.indptr[row + 1] - rows.indptr[row]
+    indices = np.empty(indptr[-1], np.int32)
+    for k, row in enumerate(numbers):
+        for j in range(indptr[k + 1] - indptr[k]):
+            indices[indptr[k] + j] = rows.indices[rows.indptr[row] + j]
+    return indptr, indices
+
+
+@njit(nogil=True, cache=CACHE)
+def rough_scores(
+    users: Floats, codes: Ints, steps: Floats, errors: Floats, count: int
+) -> tuple[Floats, Floats]:
+    """Return a search's `rough` and `slack`.
+
+    `codes` holds `count` items in panels, whose row j has the j-th number of PANEL items. A unit
+    there stands for steps[j], and the rounding of two items differs by at most errors[j].
+    """
+    weights, width = np.empty_like(users), users.shape[1]
+    slack = np.full(len(users), 1e-30, np.float32)
+    for row in range(len(users)):
+        for j in range(width):
+            weights[row, j] = users[row, j] * steps[j]
+            slack[row] += abs(users[row, j]) * errors[j]
+    rough = np.empty((len(users), len(codes) // width * PANEL), np.float32)
+    for panel in range(len(codes) // width):
+        for row in range(len(users)):
+            a = b = c = d = broadcast(0)
+            for j in range(width):
+                weight, at = broadcast(weights[row, j]), panel * width + j
+                a = add_product(a, weight, load_bytes(codes, at, 0))
+                b = add_product(b, weight, load_bytes(codes, at, LANES))
+                c = add_product(c, weight, load_bytes(codes, at, 2 * LANES))
+                d = add_product(d, weight, load_bytes(codes, at, 3 * LANES))
+            store(rough, row, panel * PANEL, a)
+            store(rough, row, panel * PANEL + LANES, b)
+            store(rough, row, panel * PANEL + 2 * LANES, c)
+            store(rough, row, panel * PANEL + 3 * LANES, d)
+    rough[:, count:] = CLOSED
+    return rough, slack
+
+
+@njit(nogil=True, cache=CACHE)
+def close_pairs(rough: Floats, pairs: Rows) -> None:
+    """Close to each row its own items."""
+    for row in range(len(rough)):
+        for k in range(pairs.indptr[row], pairs.indptr[row + 1]):
+            rough[row, pairs.indices[k]] = CLOSED
+
+
+@njit(nogil=True, cache=CACHE)
+def close_items(rough: Floats, is_open: Ints) -> None:
+    """Close to every row the items that the mask does not mark."""
+    for row in range(len(rough)):
+        for item in range(len(is_open)):
+            rough[row, item] = rough[row, item] if is_open[item] else np.float32(CLOSED)
+
+
+@njit(cache=CACHE, fastmath={"contract"})
+def _true_scores(user: Floats, items: Floats, numbers: Ints) -> Floats:
+    """Score these items, adding in the order of `best_items`. Four sums hide each other's waits."""
+    scores, last = np.empty(len(numbers) + 3, np.float32), len(numbers) - 1
+    for k in range(0, len(numbers), 4):
+        p, q = items[numbers[k]], items[numbers[min(k + 1, last)]]
+        r, s = items[numbers[min(k + 2, last)]], items[numbers[min(k + 3, last)]]
+        a = b = c = d = np.float32(0)
+        for j in range(len(user)):
+            a, b = a + user[j] * p[j], b + user[j] * q[j]
+            c, d = c + user[j] * r[j], d + user[j] * s[j]
+        scores[k], scores[k + 1], scores[k + 2], scores[k + 3] = a, b, c, d
+    return scores[: len(numbers)]
+
+
+@njit(cache=CACHE)
+def _shortlist(rough: Floats, row: int, slack: float, among: Ints, n: int) -> Ints:
+    """Return the open items whose rough score is within `slack` of the n-th best."""
+    whole = len(among) == 0
+    size = rough.shape[1] if whole else len(among)
+    unused, heap = np.zeros((1, n), np.int32), np.full((1, n), CLOSED, np.float32)
+    found, count, floor = np.empty(size, np.int32), 0, np.float32(CLOSED)
+    for start in range(0, size, LANES):
+        if whole and not any_above(load(rough, row, start), floor):
+            continue
+        for k in range(start, min(start + LANES, size)):
+            item = k if whole else among[k]
+            if rough[row, item] > floor:
+                found[count], count = item, count + 1
+                if rough[row, item] > heap[0, 0]:
+                    _replace_worst(unused, heap, 0, n, 0, rough[row, item])
+                    floor = heap[0, 0] - slack
+    kept = 0
+    for item in found[:count]:
+        found[kept] = item
+        kept += rough[row, item] > floor
+    return found[:kept]
+
+
+@njit(cache=CACHE)
+def best_open(search: Search, row: int, among: Ints, n: int) -> tuple[Ints, Floats]:
+    """Return a row's n best open items `among` these, or among all if none are given.
+
+    They come best first, with their true scores. A rough score of NaN is passed over.
+    """
+    if n <= 0:
+        return np.empty(0, np.int32), np.empty(0, np.float32)
+    items = _shortlist(search.rough, row, search.slack[row], among, n)
+    n = min(n, len(items))
+    places, scores = np.full((1, n), -1, np.int32), np.full((1, n), -np.inf, np.float32)
+    for k, score in enumerate(_true_scores(search.users[row], search.items, items)):
+        place = search.places[items[k]]
+        if score > scores[0, 0] or (score == scores[0, 0] and place < places[0, 0]):
+            _replace_worst(places, scores, 0, n, place, score)
+    for end in range(n - 1, -1, -1):  # a heap sort
+        place, score = places[0, end], scores[0, end]
+        items[end], scores[0, end] = search.order[places[0, 0]], scores[0, 0]
+        if end:
+            _replace_worst(places, scores, 0, end, place, score)
+    return items[:n], scores[0]
+
+
+@njit(nogil=True, cache=CACHE)
+def best_of_rows(search: Search, n: int) -> tuple[Ints, Floats]:
+    """Return each row's n best open items and their scores, padded with -1 and -∞."""
+    items = np.full((len(search.rough), n), -1, np.int32)
+    scores = np.full((len(search.rough), n), -np.inf, np.float32)
+    for row in range(len(items)):
+        found, their_scores = best_open(search, row, np.empty(0, np.int32), n)
+        for k in range(len(found)):
+            items[row, k], scores[row, k] = found[k], their_scores[k]
+    return items, scores
