@@ -17,9 +17,9 @@ from scipy.sparse import load_npz
 
 import stepout
 from samples import QUICK, pairs, town_frames
-from stepout import staging
 from stepout.api import running
 from stepout.errors import InputError, RunFolderError, SettingsError, UnknownIdError
+from stepout.runs import staging
 
 
 @pytest.fixture(scope="module")

@@ -1,23 +1,22 @@
 """A finished run. Nothing here imports torch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import polars as pl
 
 from stepout.arrays import Floats
 from stepout.atomic import copy
-from stepout.errors import SettingsError
 from stepout.paths import expanded
 from stepout.runs.catalogue import scan
 from stepout.runs.folder import Folder
 from stepout.runs.snapshot import Replaced
+from stepout.serving import answers
 from stepout.serving.contents import Contents
+from stepout.serving.requests import Id, Ids, Request, Unknown, as_ids, distinct_ids, length, policy
 
-Id = str | int
 _T = TypeVar("_T")
 
 
@@ -29,7 +28,8 @@ def load(path: str | PathLike[str]) -> "Run":
 class Run:
     """A run follows its folder: once a new run has replaced the old one there, it serves the new.
 
-    Each call answers from one whole run, also while a rerun moves in.
+    Each call answers from one whole run, also while a rerun moves in. Any number of threads and
+    forked processes may share a run.
     """
 
     def __init__(self, path: Path) -> None:
@@ -61,27 +61,77 @@ class Run:
         return self._answer(lambda run: run.settings)
 
     def recommend(
-        self, users: Id | Iterable[Id] | None = None, n: int = 10, point: str | None = None
+        self,
+        users: Ids | None = None,
+        n: int = 10,
+        point: str | None = None,
+        allow: Ids | None = None,
+        deny: Ids | None = None,
+        unknown: Unknown = "error",
     ) -> pl.DataFrame:
-        """user, item, rank, score, and name where names are known, for `users` or for everyone.
+        """Return user, item, rank, score, and name where known, for `users` or for everyone.
 
-        Without a `point`, the served model ranks. With one, that point's model does, as it was
-        evaluated. No list holds an item that its user has or dislikes, or that is excluded. A
-        re-ranked point has stored lists, which are no longer than the run's N.
+        Without a `point`, the served model ranks. With one, that point does, as it was evaluated.
+        A list holds only items of `allow` and none of `deny`, and is short only if too few are
+        left. It never holds one that its user has or dislikes, or that the run excludes. A user
+        whom the run does not know is an "error", gets the "popular" items, or no rows ("skip").
         """
-        if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
-            raise SettingsError(f"n must be a whole number of at least 1, and {n!r} is not.")
-        ids = None if users is None else _as_ids(users).unique(maintain_order=True)
-        return self._answer(lambda run: run.recommend(ids, int(n), point))
+        return self._recommend(users, Request.of(n, allow, deny, point, False), unknown)
 
-    def score(
-        self, users: Id | Iterable[Id], items: Id | Iterable[Id], point: str | None = None
-    ) -> Floats:
+    def explain(
+        self,
+        users: Ids | None = None,
+        n: int = 10,
+        point: str | None = None,
+        allow: Ids | None = None,
+        deny: Ids | None = None,
+        unknown: Unknown = "error",
+    ) -> pl.DataFrame:
+        """Return the rows of `recommend`, each with its reasons.
+
+        `goes_with` lists up to three of the user's own items, and `friends` counts their friends
+        who have the item. `outside` tells whether it lies outside their community, and `reranked`
+        whether the re-ranker brought it in.
+        """
+        return self._recommend(users, Request.of(n, allow, deny, point, True), unknown)
+
+    def _recommend(self, users: Ids | None, request: Request, unknown: Unknown) -> pl.DataFrame:
+        ids, unknown = distinct_ids(users), policy(unknown)
+        return self._answer(lambda run: answers.recommend(run, ids, request, unknown))
+
+    def recommend_for(
+        self,
+        items: Ids = (),
+        friends: Ids = (),
+        user: Id | None = None,
+        n: int = 10,
+        allow: Ids | None = None,
+        deny: Ids | None = None,
+        explain: bool = False,
+    ) -> pl.DataFrame:
+        """Return the list of a newcomer with these items and friends, as `recommend` would.
+
+        With `user`, they are what a known user has added since the run. Items and friends that the
+        run does not know are passed over. `explain` adds the reasons. No file changes.
+        """
+        profile = as_ids(items), as_ids(friends), None if user is None else str(user).strip()
+        request = Request.of(n, allow, deny, None, explain)
+        return self._answer(lambda run: answers.recommend_for(run, *profile, request))
+
+    def similar(self, items: Ids, n: int = 10) -> pl.DataFrame:
+        """Return item, similar, rank, score, and the similar item's name where known.
+
+        The score is the cosine of the two items' vectors in the served model.
+        """
+        ids, n = list(dict.fromkeys(as_ids(items))), length(n)
+        return self._answer(lambda run: answers.similar(run, ids, n))
+
+    def score(self, users: Ids, items: Ids, point: str | None = None) -> Floats:
         """One score for each pair (users[k], items[k]). A single id pairs with all the others."""
-        user_ids, item_ids = _as_ids(users), _as_ids(items)
+        user_ids, item_ids = as_ids(users), as_ids(items)
         return self._answer(lambda run: run.score(user_ids, item_ids, point))
 
-    def show(self, users: Id | Iterable[Id] | None = None, point: str | None = None) -> str:
+    def show(self, users: Ids | None = None, point: str | None = None) -> str:
         """Return the text of `stepout show`: the large communities, and some users' lists.
 
         Each user's history stands beside their plain list and that of `point`, by default the
@@ -89,7 +139,7 @@ class Run:
         """
         from stepout.serving.examples import examples
 
-        ids = None if users is None else _as_ids(users).unique(maintain_order=True)
+        ids = distinct_ids(users)
         return self._answer(lambda run: examples(run, ids, point))
 
     def _answer(self, question: Callable[[Contents], _T]) -> _T:
@@ -115,10 +165,3 @@ def with_comparison(last: Run, copies: Path, use: Callable[[], _T]) -> _T:
         return used
 
     return last._answer(lambda run: run.read(lambda: read(run.folder)))
-
-
-def _as_ids(ids: Id | Iterable[Id]) -> pl.Series:
-    if isinstance(ids, pl.Series) and ids.dtype == pl.String:
-        return ids
-    many = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
-    return pl.Series([str(one).strip() for one in many], dtype=pl.String)

@@ -1,7 +1,10 @@
 """The one place where ids, which are text, become dense integers and back."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
 
+import numpy as np
 import polars as pl
 
 from stepout.arrays import Ints
@@ -33,4 +36,12 @@ class Vocabulary:
 
     def decode(self, numbers: Ints) -> pl.Series:
         """Map numbers back to their ids."""
-        return self.ids.gather(numbers)
+        return self.ids[numbers]
+
+    def find(self, ids: list[str]) -> Ints:
+        """Map a request's ids to their numbers, and an unknown id to -1, without a polars query."""
+        return np.fromiter(map(self._number_of.get, ids, repeat(-1)), np.int32, len(ids))
+
+    @cached_property
+    def _number_of(self) -> dict[str, int]:
+        return dict(zip(self.ids.to_list(), range(len(self)), strict=True))

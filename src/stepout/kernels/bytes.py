@@ -13,7 +13,8 @@ def load_bytes(_: Any, x: Any, row: Any, column: Any) -> Any:
     """Return x[row, column : column + LANES] of an int8 matrix, all of which must exist."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        at, kind = _address(context, builder, signature, args)[0], ir.VectorType(ir.IntType(8), LANES)
-        return builder.sitofp(builder.load(builder.bitcast(at, kind.as_pointer()), align=1), _VECTOR)
+        at = _address(context, builder, signature, args)[0]
+        at = builder.bitcast(at, ir.VectorType(ir.IntType(8), LANES).as_pointer())
+        return builder.sitofp(builder.load(at, align=1), _VECTOR)
 
     return _LANES(x, types.intp, types.intp), emit

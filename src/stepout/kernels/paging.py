@@ -56,7 +56,7 @@ class Heads(NamedTuple):
     Any other item follows below it, with the model's score plus the row's offset.
     """
 
-    indptr: Ints
+    starts: Ints
     items: Ints
     scores: Floats
     offsets: Floats
@@ -76,7 +76,7 @@ def _best(
 ) -> int:
     """Append a row's n best open items `among` these, or among all, and return the new size."""
     stop = min(size + n, len(pool.items))
-    for k in range(heads.indptr[row], heads.indptr[row + 1]):
+    for k in range(heads.starts[row], heads.starts[row + 1]):
         item = heads.items[k]
         if size == stop or search.rough[row, item] == CLOSED:
             continue
@@ -101,7 +101,7 @@ def _candidates(
     room, rough = rule.candidates + rule.offer_counts.sum() + further, search.rough[row]
     pool = Page(np.empty(room, np.int32), np.empty(room, np.float32))
     ranks, everything = np.empty(room, np.int32), np.empty(0, np.int32)
-    for k in range(heads.indptr[row], heads.indptr[row + 1]):
+    for k in range(heads.starts[row], heads.starts[row + 1]):
         if rough[heads.items[k]] != CLOSED:
             rough[heads.items[k]] = np.nan  # it is open, and the model's score does not count
     best = end = _best(search, heads, row, everything, rule.candidates, pool, 0)
@@ -215,8 +215,8 @@ def _fill(
 @njit(nogil=True, cache=CACHE)
 def fill_lists(
     search: Search, heads: Heads, rule: StoredRule, users: Ints, likes: Ints, stored: Page, n: int
-) -> tuple[Ints, Floats, Ints]:
-    """Return the items, the scores and the ranks before re-ranking of each row's n entries.
+) -> tuple[Ints, Floats, Bools]:
+    """Return the items and scores of each row's n entries, and which came from a later page.
 
     Row k is the user users[k], or a newcomer if that is -1, and has the rule's numbers for the user
     likes[k]. Its `stored` entries stay, as far as they are open. The pages do not depend on n, so a
@@ -237,5 +237,8 @@ def fill_lists(
         pool, ranks, first = _candidates(search, heads, rule, row, likes[row], shape[1] - rule.page)
         own = Page(staying.items[:count], staying.scores[:count])
         out = Page(items[row], scores[row])
-        _fill(rule, pool, ranks, first, users[row], likes[row], own, is_whole, out, plain_ranks[row])
-    return items[:, :n], scores[:, :n], plain_ranks[:, :n]
+        _fill(
+            rule, pool, ranks, first, users[row], likes[row], own, is_whole, out, plain_ranks[row]
+        )
+    is_early = plain_ranks > (np.arange(shape[1]) // rule.page + 1) * rule.page
+    return items[:, :n].copy(), scores[:, :n].copy(), is_early[:, :n].copy()

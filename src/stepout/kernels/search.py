@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from stepout.arrays import Floats, Ints
+from stepout.arrays import Bools, Floats, Ints
 from stepout.kernels.best import _replace_worst
 from stepout.kernels.bytes import load_bytes
 from stepout.kernels.caching import CACHE
@@ -23,10 +23,10 @@ CLOSED = -np.inf
 
 
 class Rows(NamedTuple):
-    """Row k holds indices[indptr[k] : indptr[k + 1]]. A SciPy matrix takes too long to make."""
+    """Row k holds columns[starts[k] : starts[k + 1]]. A SciPy matrix takes too long to make."""
 
-    indptr: Ints
-    indices: Ints
+    starts: Ints
+    columns: Ints
 
 
 class Search(NamedTuple):
@@ -49,11 +49,11 @@ def take(rows: Rows, numbers: Ints) -> tuple[Ints, Ints]:
     """Return the two arrays of the rows with these numbers."""
     indptr = np.zeros(len(numbers) + 1, np.int32)
     for k, row in enumerate(numbers):
-        indptr[k + 1] = indptr[k] + rows.indptr[row + 1] - rows.indptr[row]
+        indptr[k + 1] = indptr[k] + rows.starts[row + 1] - rows.starts[row]
     indices = np.empty(indptr[-1], np.int32)
     for k, row in enumerate(numbers):
         for j in range(indptr[k + 1] - indptr[k]):
-            indices[indptr[k] + j] = rows.indices[rows.indptr[row] + j]
+            indices[indptr[k] + j] = rows.columns[rows.starts[row] + j]
     return indptr, indices
 
 
@@ -72,8 +72,8 @@ def rough_scores(
         for j in range(width):
             weights[row, j] = users[row, j] * steps[j]
             slack[row] += abs(users[row, j]) * errors[j]
-    rough = np.empty((len(users), len(codes) // width * PANEL), np.float32)
-    for panel in range(len(codes) // width):
+    rough = np.empty((len(users), count + -count % PANEL), np.float32)
+    for panel in range(rough.shape[1] // PANEL):
         for row in range(len(users)):
             a = b = c = d = broadcast(0)
             for j in range(width):
@@ -94,12 +94,12 @@ def rough_scores(
 def close_pairs(rough: Floats, pairs: Rows) -> None:
     """Close to each row its own items."""
     for row in range(len(rough)):
-        for k in range(pairs.indptr[row], pairs.indptr[row + 1]):
-            rough[row, pairs.indices[k]] = CLOSED
+        for k in range(pairs.starts[row], pairs.starts[row + 1]):
+            rough[row, pairs.columns[k]] = CLOSED
 
 
 @njit(nogil=True, cache=CACHE)
-def close_items(rough: Floats, is_open: Ints) -> None:
+def close_items(rough: Floats, is_open: Bools) -> None:
     """Close to every row the items that the mask does not mark."""
     for row in range(len(rough)):
         for item in range(len(is_open)):

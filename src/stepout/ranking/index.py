@@ -24,7 +24,7 @@ class ItemIndex:
         for panel, start in zip(panels, range(0, count, PANEL), strict=True):
             levels = np.rint((self.items[start : start + PANEL] - low) / self._steps)
             panel[:, : len(levels)] = levels.T - _LEVELS // 2
-        self._codes = panels.reshape(-1, PANEL)
+        self._codes = panels.reshape(len(panels) * width, PANEL)
         self._order = order_of_ties(count)
         self._places = self._order.argsort().astype(np.int32)
 

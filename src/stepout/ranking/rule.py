@@ -7,12 +7,10 @@ import numpy as np
 
 from stepout.arrays import Floats, Ints
 from stepout.data.network import row_sizes
+from stepout.kernels.paging import ANCHORED
 from stepout.ranking.candidates import Candidates
 from stepout.ranking.cap import best_at_prices
 from stepout.ranking.goals import Goal
-
-# This is more than any other candidate is worth, and finite, so that it can be priced.
-_ANCHORED = 1e6
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,6 @@ def utility(
     for goal, weight in weights.items():
         total += weight * goal.gain(terms[goal], candidates)
     owners = candidates.users.astype(np.int32).repeat(row_sizes(candidates.pairs))
-    total[anchors.take(candidates.pairs.indices) == owners] = _ANCHORED
+    total[anchors.take(candidates.pairs.indices) == owners] = ANCHORED
     total[kept[kept >= 0]] = -np.inf
     return total

@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from stepout.arrays import Ints, Sparse
 from stepout.errors import SettingsError
 from stepout.graph.base import BaseGraph
+from stepout.kernels.paging import StoredRule
 from stepout.machine import device
-from stepout.ranking.candidates import Candidates, with_extras
+from stepout.ranking.candidates import Candidates, Extras, with_extras
 from stepout.ranking.goals import GOALS, HUBS_PER_OUTSIDE_ITEM, Goal, Uptake, extras_for
 from stepout.ranking.lists import Lists
 from stepout.ranking.rerank import Reranker
+from stepout.ranking.rule import Rule
 from stepout.ranking.scores import Scores, ranked
+from stepout.ranking.stored_rule import stored_rule
 from stepout.settings import extensions
 from stepout.settings.points import short_name
 from stepout.settings.schema import Settings
@@ -52,15 +55,26 @@ def candidates(
 
     With very many users, each gets fewer. Nobody gets the `excluded_items`.
     """
-    wanted = settings.rerank
-    per_user = wanted.candidates + wanted.hubs + wanted.hubs // HUBS_PER_OUTSIDE_ITEM
-    share = min(1, _MOST_CANDIDATES / (excluded_pairs.shape[0] * per_user))
-    count = max(int(share * wanted.candidates), 2 * settings.evaluation.n)
+    count, offers = _extent(settings, base)
     lists = ranked(scores, excluded_pairs, count, users, excluded_items, device(settings.device))
     if not isinstance(scores, Lists):
-        offers = extras_for(weighted_goals(settings), base, int(share * wanted.hubs))
         lists = with_extras(lists, scores, excluded_pairs, offers, excluded_items)
     return Candidates.of(lists, excluded_pairs.shape, base.communities, users)
+
+
+def _extent(settings: Settings, base: BaseGraph) -> tuple[int, list[Extras]]:
+    """Return how many of their best items each user gets as candidates, and the goals' offers."""
+    wanted = settings.rerank
+    per_user = wanted.candidates + wanted.hubs + wanted.hubs // HUBS_PER_OUTSIDE_ITEM
+    share = min(1, _MOST_CANDIDATES / (base.train.shape[0] * per_user))
+    count = max(int(share * wanted.candidates), 2 * settings.evaluation.n)
+    return count, extras_for(weighted_goals(settings), base, int(share * wanted.hubs))
+
+
+def to_store(settings: Settings, scores: Scores, ranker: Reranker, rule: Rule) -> StoredRule:
+    """Return a rule together with the way in which `candidates` found what it picked from."""
+    count, offers = _extent(settings, ranker.base)
+    return stored_rule(ranker, rule, count, [] if isinstance(scores, Lists) else offers)
 
 
 def reranker(settings: Settings, pool: Candidates, base: BaseGraph, cap: float | None) -> Reranker:

@@ -1,11 +1,13 @@
 """A run's ids and names, and lists in terms of them."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from stepout.arrays import Ints
+from stepout.arrays import Floats, Ints
 from stepout.atomic import opened
 from stepout.data.vocabulary import Vocabulary
 from stepout.runs.folder import Folder
@@ -22,17 +24,56 @@ def scan(path: Path) -> pl.LazyFrame:
     return table
 
 
+def _read(path: Path, *columns: str) -> list[Any]:
+    """Read columns of a table as Arrow arrays.
+
+    polars would read in its thread pool, on which a process hangs if it was forked after a query.
+    """
+    from pyarrow.parquet import ParquetFile
+
+    with opened(path) as file:
+        table = ParquetFile(file, pre_buffer=False).read(list(columns), use_threads=False)
+        return [table[name].combine_chunks() for name in columns]
+
+
+def _as_numpy(column: Any) -> NDArray[Any]:
+    """View a column of numbers. Arrow's own `to_numpy` would import pandas."""
+    return np.from_dlpack(column)
+
+
 def load_excluded_items(folder: Folder) -> Ints:
-    """Those that are excluded for everyone."""
-    return scan(folder.excluded).filter(pl.col("user").is_null()).collect()["item"].to_numpy()
+    """Load the items that are excluded for everyone."""
+    users, items = _read(folder.excluded, "user", "item")
+    return np.compress(pl.Series(users).is_null().to_numpy(), _as_numpy(items))
+
+
+def as_grid(
+    users: Ints, ranks: Ints, items: Ints, scores: Floats, shape: tuple[int, int]
+) -> tuple[Ints, Floats]:
+    """Lay out lists' items and scores as users × N. An empty place has the item -1."""
+    item_grid, score_grid = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
+    item_grid[users, ranks - 1], score_grid[users, ranks - 1] = items, scores
+    return item_grid, score_grid
 
 
 class Catalogue:
     def __init__(self, folder: Folder) -> None:
-        items = scan(folder.items).collect()
-        self.users = Vocabulary(scan(folder.users).collect()["id"])
-        self.items = Vocabulary(items["id"])
-        self.names = items["name"]
+        (users,), (items, names) = _read(folder.users, "id"), _read(folder.items, "id", "name")
+        self.users, self.items = (Vocabulary(pl.Series("id", ids)) for ids in (users, items))
+        self.names = pl.Series("name", names)
+        self.has_names = self.names.null_count() < len(self.names)
+
+    def read_lists(self, path: Path, n: int) -> tuple[Ints, Floats]:
+        """Read a table of lists of at most n, as `as_grid` lays them out."""
+
+        def numbers(ids: Any, vocabulary: Vocabulary) -> Ints:
+            coded = ids.dictionary_encode()
+            return vocabulary.find(coded.dictionary.to_pylist()).take(_as_numpy(coded.indices))
+
+        users, items, ranks, scores = _read(path, "user", "item", "rank", "score")
+        users, items = numbers(users, self.users), numbers(items, self.items)
+        shape = len(self.users), n
+        return as_grid(users, _as_numpy(ranks), items, _as_numpy(scores), shape)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -48,6 +89,6 @@ class Catalogue:
                 "score": lists.scores,
             }
         )
-        if with_names and self.names.count():
+        if with_names and self.has_names:
             return table.with_columns(name=self.names.gather(lists.items))
         return table

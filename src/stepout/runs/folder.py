@@ -55,6 +55,8 @@ class Folder:
         self.served_model = root / "served/model.npz"
         self.served_blend = root / "served/blend.npz"
         self.served_rescored = root / "served/rescored.npz"
+        self.served_rule = root / "served/rule.npz"
+        self.newcomers = root / "served/newcomers.npz"
         self.served_exclusions = root / "served/barred.npz"
         self.recommendations = root / "recommendations.parquet"
         self.recommendations_csv = root / "recommendations.csv"

@@ -7,7 +7,7 @@ from stepout.atomic import read_json, write_json
 from stepout.errors import DamagedFileError, RunFolderError
 from stepout.runs.folder import Folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write_manifest(folder: Folder, settings: dict[str, Any], files: dict[str, str]) -> None:

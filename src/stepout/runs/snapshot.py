@@ -35,6 +35,7 @@ class Snapshot:
         self._verified: dict[Path, _Stamp] = {}
         manifest = self.read(lambda: read_manifest(self.folder))
         self.settings: dict[str, Any] = manifest["settings"]
+        self.format_version: int = manifest["format_version"]
         self._digests = {root / name: digest for name, digest in manifest.get("files", {}).items()}
 
     def is_current(self) -> bool:

@@ -1,7 +1,16 @@
-"""The answers of one whole run, from its files."""
+"""One whole run, from its files.
 
+Nothing here but `front` runs a polars query, for that hangs in a process that was forked after one.
+The compiled loops are imported only by the requests that need them.
+"""
+
+import csv
+import io
+import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -9,39 +18,71 @@ import polars as pl
 
 from stepout.arrays import Floats, Ints
 from stepout.atomic import opened, read_json
-from stepout.data.vocabulary import Vocabulary
-from stepout.errors import InputError, SettingsError, UnknownIdError
+from stepout.errors import InputError, RunFolderError, SettingsError
 from stepout.report import front
-from stepout.runs.catalogue import Catalogue, load_excluded_items, scan
+from stepout.runs.catalogue import Catalogue, load_excluded_items
 from stepout.runs.snapshot import Snapshot
+from stepout.serving.requests import numbers_of
 from stepout.settings.points import Point, named
 
 if TYPE_CHECKING:
-    from stepout.ranking.lists import Lists
     from stepout.ranking.scores import Scores
 
 _T = TypeVar("_T")
+_loading = RLock()
+"""When a new run moves in, every thread wants its files at once, and one should load them."""
+
+
+def _unlock() -> None:
+    """A forked process lacks the thread that may have held the lock."""
+    global _loading
+    _loading = RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock)
 
 
 class Contents(Snapshot):
-    """One run's answers. Each file is read when it is first needed, and checked before any use."""
+    """Each file is read when it is first needed, and checked before any use."""
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)
         self._kept: dict[object, object] = {}
 
-    def _once(self, key: object, load: Callable[[], _T]) -> _T:
+    def once(self, key: object, load: Callable[[], _T]) -> _T:
+        """Return what `load` makes of the run's files, which is kept under this key."""
         if key not in self._kept:
-            self._kept[key] = self.read(load)
+            with _loading:
+                if key not in self._kept:
+                    self._kept[key] = self.read(load)
         return cast(_T, self._kept[key])
 
     @property
     def catalogue(self) -> Catalogue:
-        return self._once("catalogue", lambda: Catalogue(self.folder))
+        return self.once("catalogue", lambda: Catalogue(self.folder))
+
+    @property
+    def excluded_items(self) -> Ints:
+        return self.once("excluded items", lambda: load_excluded_items(self.folder))
 
     @property
     def front(self) -> pl.DataFrame:
-        return self._once("front", lambda: _front(self.folder.front))
+        return self.once("front", lambda: _parsed(self.folder.front, front.read))
+
+    @property
+    def list_length(self) -> int:
+        """This is N, the length of the stored lists."""
+        return int(self.settings["evaluation"]["n"])
+
+    @property
+    def served_lists(self) -> tuple[Ints, Floats]:
+        """These are the items and scores of recommendations.parquet, as users × N."""
+        self.point(None)
+        return self.once(
+            "served lists",
+            lambda: self.catalogue.read_lists(self.folder.recommendations, self.list_length),
+        )
 
     def summary(self) -> dict[str, Any]:
         return dict(self.read(lambda: read_json(self.folder.summary)))
@@ -49,13 +90,7 @@ class Contents(Snapshot):
     def figure(self) -> bytes:
         return self.read(lambda: _content(self.folder.figure))
 
-    def recommend(self, ids: pl.Series | None, n: int, point: str | None) -> pl.DataFrame:
-        numbers = None if ids is None else numbers_of(ids, self.catalogue.users, "user")
-        if point is None and (self.point(None).rerank or n <= self.settings["evaluation"]["n"]):
-            return _stored(self.read(lambda: scan(self.folder.recommendations)), ids, n)
-        return self.catalogue.table(self.lists(point, n, numbers), with_names=True)
-
-    def score(self, users: pl.Series, items: pl.Series, point: str | None) -> Floats:
+    def score(self, users: list[str], items: list[str], point: str | None) -> Floats:
         rows = numbers_of(users, self.catalogue.users, "user")
         columns = numbers_of(items, self.catalogue.items, "item")
         if len(rows) != len(columns) and 1 not in (len(rows), len(columns)):
@@ -67,38 +102,39 @@ class Contents(Snapshot):
 
         return scores_of_pairs(self.scores(point), rows, columns, self.catalogue.shape)
 
+    @property
+    def points(self) -> dict[Point, bool]:
+        """Tell of each point whether it is chosen."""
+        return self.once("points", lambda: _parsed(self.folder.front, _points))
+
     def point(self, name: str | None) -> Point:
-        """By default, the chosen one."""
-        if name is None and not self.front["chosen"].any():
-            raise SettingsError(
-                f"{self.folder.root} has no chosen point, for it had no validation part. "
-                f"Name one of: {', '.join(self.front['point'])}."
-            )
-        return named(front.points(self.front), name or self.front.filter("chosen")["point"][0])
+        """Return the point of this name, or by default the chosen one."""
+        if name is not None:
+            return named(list(self.points), name)
+        for point, is_chosen in self.points.items():
+            if is_chosen:
+                return point
+        raise SettingsError(
+            f"{self.folder.root} has no chosen point, for it had no validation part. "
+            f"Name one of: {', '.join(point.name for point in self.points)}."
+        )
 
     def scores(self, name: str | None) -> "Scores":
-        """By default, the served ones."""
+        """Return a point's scores, or by default the served ones."""
         from stepout.runs.scoring import point_scores, served_scores
 
         if name is None:
-            return self._once("served", lambda: served_scores(self.folder))
-        return self._once(("scores", name), lambda: point_scores(self.folder, self.point(name)))
+            return self.once("served", lambda: served_scores(self.folder))
+        base = self.point(name).base
+        return self.once(("scores", base), lambda: point_scores(self.folder, base))
 
-    def lists(self, name: str | None, n: int, users: Ints | None) -> "Lists":
-        from stepout.ranking.scores import ranked
-        from stepout.runs.store import load_matrix, load_reranked
-
-        point = self.point(name)
-        scores = (
-            self.read(lambda: load_reranked(self.folder, point, "lists"))
-            if point.rerank
-            else self.scores(name)
+    def outdated(self, lacks: str) -> RunFolderError:
+        """Return the error for a call that a folder of format 1 cannot answer."""
+        root = self.folder.root
+        return RunFolderError(
+            f"{root} has format version 1, which {lacks}. To refresh it, run `stepout run --like "
+            f"{root} --out {root}` with your data, or repeat the command that made it."
         )
-        excluded_pairs = self._once(
-            "excluded_pairs", lambda: load_matrix(self.folder.served_exclusions)
-        )
-        excluded_items = self._once("excluded_items", lambda: load_excluded_items(self.folder))
-        return ranked(scores, excluded_pairs, n, users, excluded_items)
 
 
 def _content(path: Path) -> bytes:
@@ -106,29 +142,27 @@ def _content(path: Path) -> bytes:
         return file.read()
 
 
-def _front(path: Path) -> pl.DataFrame:
+def _parsed(path: Path, parse: Callable[[bytes], _T]) -> _T:
     with opened(path) as file:
         content = file.read()
         if not content.endswith(b"\n"):
             raise EOFError("The last row is cut off.")
-        return front.read(content)
+        return parse(content)
 
 
-def _stored(lists: pl.LazyFrame, users: pl.Series | None, n: int) -> pl.DataFrame:
-    lists = lists.filter(pl.col("rank") <= n)
-    if users is not None:
-        lists = lists.filter(pl.col("user").is_in(users.implode()))
-        lists = pl.LazyFrame({"user": users}).join(lists, "user", maintain_order="left_right")
-    return lists.collect()
-
-
-def numbers_of(ids: pl.Series, vocabulary: Vocabulary, kind: str) -> Ints:
-    """Return the number of each id, and refuse those that the run does not know."""
-    numbers = pl.select(vocabulary.numbers(pl.lit(ids))).to_series()
-    if len(unknown := ids.filter(numbers.is_null()).unique(maintain_order=True)):
-        more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
-        raise UnknownIdError(
-            f"Unknown {kind}: {', '.join(map(repr, unknown.head(5)))}{more}. The run knows the "
-            f"{len(vocabulary):,} {kind}s left after cleaning, such as {vocabulary.ids[0]!r}."
+def _points(table: bytes) -> dict[Point, bool]:
+    points: dict[Point, bool] = {}
+    for row in csv.DictReader(io.StringIO(table.decode())):
+        # stepout 0.1.0 has the position only in a re-ranked point's name.
+        in_name = row["rerank"] and row["point"].removesuffix(f"_seed{row['seed']}").split("_")[-1]
+        position = row.get("position", in_name)
+        point = Point(
+            model=row["model"],
+            objective=row["objective"] or None,
+            alpha=float(row["alpha"]) if row["alpha"] else None,
+            seed=int(row["seed"]) if row["seed"] else None,
+            rerank=row["rerank"] or None,
+            position=int(position) if position else None,
         )
-    return numbers.to_numpy()
+        points[replace(point, repeat=point.name != row["point"])] = row["chosen"] == "true"
+    return points

@@ -14,7 +14,8 @@ from stepout.report import front
 from stepout.report.turnover import new_items, turnover_sentence
 from stepout.runs.catalogue import Catalogue, scan
 from stepout.runs.store import load_base_graph
-from stepout.serving.contents import Contents, numbers_of
+from stepout.serving.contents import Contents
+from stepout.serving.requests import numbers_of
 from stepout.serving.terminal import printable, side_by_side
 
 _USERS = 3
@@ -28,7 +29,7 @@ _KEY = (
 )
 
 
-def examples(run: Contents, ids: pl.Series | None, point: str | None) -> str:
+def examples(run: Contents, ids: list[str] | None, point: str | None) -> str:
     """Set the evaluated lists of `point`, by default the chosen one, beside its plain lists.
 
     The served lists come from another fit, so against them a change would not be the point's own.

@@ -15,9 +15,11 @@ from stepout.ranking.cap import share_out
 from stepout.ranking.curve import curve
 from stepout.ranking.lists import Lists
 from stepout.ranking.scores import Scores, scores_of_pairs
-from stepout.ranking.setup import candidates, reranker
+from stepout.ranking.setup import candidates, reranker, to_store
+from stepout.ranking.stored_rule import for_everyone
 from stepout.runs.folder import Folder
 from stepout.runs.known import among_all, known_graph, load_excluded_pairs, load_known
+from stepout.runs.live import rule_arrays
 from stepout.runs.scoring import known_scores, point_scores, scores_files
 from stepout.runs.store import load_base_graph, load_matrix, save_arrays
 from stepout.settings.points import Point, points_to_rerank
@@ -61,6 +63,7 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
         on_valid = among_all(valid_pool.lists(rule.picks(valid_pool, n, ranker.keep)), known)
         for part, lists in (("lists", shown), ("valid", on_valid)):
             own |= {f"{part} {name}": array for name, array in asdict(lists).items()}
+        own |= rule_arrays(for_everyone(to_store(settings, scores, ranker, rule), known))
         arrays |= {f"{position} {name}": value for name, value in own.items()}
     save_arrays(folder.reranked(point.name), cap=cap, **arrays)
 

@@ -1,0 +1,93 @@
+"""What a caller asks for, in a run's numbers."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+import numpy as np
+
+from stepout.arrays import Bools, Ints
+from stepout.data.vocabulary import Vocabulary
+from stepout.errors import SettingsError, UnknownIdError
+
+Id: TypeAlias = str | int
+Ids: TypeAlias = Id | Iterable[Id]
+Unknown: TypeAlias = Literal["error", "popular", "skip"]
+_POLICIES = get_args(Unknown)
+
+
+def as_ids(ids: Ids) -> list[str]:
+    """Return one id or many as text, without the spaces around them."""
+    if isinstance(ids, str) or not isinstance(ids, Iterable):
+        return [str(ids).strip()]
+    # An array hands over its values much faster all at once.
+    many = getattr(ids, "to_list", None) or getattr(ids, "tolist", lambda: ids)
+    return list(map(str.strip, map(str, many())))
+
+
+def distinct_ids(ids: Ids | None) -> list[str] | None:
+    return None if ids is None else list(dict.fromkeys(as_ids(ids)))
+
+
+def length(n: int) -> int:
+    if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
+        raise SettingsError(f"n must be a whole number of at least 1, and {n!r} is not.")
+    return int(n)
+
+
+def policy(unknown: Unknown) -> Unknown:
+    if unknown not in _POLICIES:
+        raise SettingsError(f"unknown must be one of {', '.join(_POLICIES)}, and not {unknown!r}.")
+    return unknown
+
+
+class Request(NamedTuple):
+    """A request says what each of its lists should be."""
+
+    n: int
+    allow: list[str] | None
+    deny: list[str] | None
+    point: str | None
+    with_reasons: bool
+
+    @classmethod
+    def of(
+        cls, n: int, allow: Ids | None, deny: Ids | None, point: str | None, with_reasons: bool
+    ) -> "Request":
+        allowed, denied = (None if ids is None else as_ids(ids) for ids in (allow, deny))
+        return cls(length(n), allowed, denied or None, point, with_reasons)
+
+    @property
+    def is_filtered(self) -> bool:
+        return self.allow is not None or self.deny is not None
+
+    def open_items(self, items: Vocabulary, excluded: Ints) -> Bools | None:
+        """Mark the items that a list may hold, or return None if that is all of them."""
+        if not (self.is_filtered or len(excluded)):
+            return None
+        # An unknown id has the number -1, and so falls on a spare last place.
+        is_open = np.full(len(items) + 1, self.allow is None)
+        if self.allow:
+            is_open[items.find(self.allow)] = True
+        if self.deny:
+            is_open[items.find(self.deny)] = False
+        is_open[excluded] = False
+        return is_open[:-1]
+
+
+def known_numbers(ids: list[str], vocabulary: Vocabulary) -> Ints:
+    """Return the numbers of those ids that the run knows."""
+    numbers = vocabulary.find(ids)
+    return numbers[numbers >= 0]
+
+
+def numbers_of(ids: list[str], vocabulary: Vocabulary, kind: str) -> Ints:
+    """Return the number of each id, and refuse those that the run does not know."""
+    numbers = vocabulary.find(ids)
+    if (numbers < 0).any():
+        unknown = list(dict.fromkeys(ids[k] for k in np.flatnonzero(numbers < 0)))
+        more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
+        raise UnknownIdError(
+            f"Unknown {kind}: {', '.join(map(repr, unknown[:5]))}{more}. The run knows the "
+            f"{len(vocabulary):,} {kind}s left after cleaning, such as {vocabulary.ids[0]!r}."
+        )
+    return numbers

@@ -1,0 +1,30 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+
+from stepout.kernels.search import best_of_rows, close_pairs
+from stepout.models.vectors import Vectors
+from stepout.ranking.index import ItemIndex
+from stepout.ranking.rows import rows_of
+from stepout.ranking.top_n import top_n
+
+
+@given(
+    st.integers(1, 700), st.integers(1, 70), st.integers(1, 60), st.booleans(), st.integers(0, 9)
+)
+def test_the_index_finds_what_scoring_every_item_finds(count, width, n, with_ties, seed):
+    rng = np.random.default_rng(seed)
+    # Columns differ in scale and centre, and a few items lie far out, which coarsens the bytes.
+    items = rng.standard_t(2, (count, width)) * rng.lognormal(0, 2, width) + rng.normal(0, 9, width)
+    users = rng.normal(size=(6, width)) * (np.arange(6) > 0)[:, None]
+    if with_ties:
+        users, items = users.round(), items.clip(-2, 2).round()
+    vectors = Vectors(users.astype(np.float32), items.astype(np.float32))
+    excluded = csr_array(rng.random((6, count)) < 0.3, dtype=np.float32)
+    search = ItemIndex(vectors.items).search(vectors.users)
+    close_pairs(search.rough, rows_of(excluded))
+    found, scores = best_of_rows(search, n)
+    expected = top_n(vectors, excluded, n)
+    assert found[found >= 0].tolist() == expected.items.tolist()
+    np.testing.assert_allclose(scores[found >= 0], expected.scores, rtol=1e-5)
