@@ -12,6 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import stepout
+from stepout.errors import RunFolderError
 from stepout.tracking.store import Store
 
 ARCHIVE = Path(__file__).parent / "fixtures/f6d1e65.tar.xz"
@@ -79,6 +80,39 @@ def test_the_same_scores_are_given(point):
     old = answer("scores", point)
     scores = stepout.load("run").score(old["user"], old["item"], point)
     np.testing.assert_allclose(scores, old["score"], atol=1e-5)
+
+
+def test_a_longer_list_is_what_it_was_and_comes_with_the_remedy(capsys):
+    run = stepout.load("run")
+    for point in (None, "joint_lambda1_1"):
+        assert_frame_equal(run.recommend(n=50, point=point), run.recommend(point=point))
+    assert capsys.readouterr().err.count("stepout run --like") == 1
+
+
+def test_new_calls_are_answered_where_the_folder_can():
+    run = stepout.load("run")
+    plain = run.recommend("u7", n=6, point="joint_plain")
+    denied = run.recommend("u7", n=5, point="joint_plain", deny=plain["item"][0])
+    assert denied["item"].to_list() == plain["item"][1:].to_list()
+    assert len(run.similar(plain["item"][0], n=4)) == 4
+    assert len(run.recommend(["u7", "nobody"], n=5, unknown="popular")) == 10
+
+
+NEW_CALLS = [
+    lambda run: run.recommend("u7", deny="i1"),
+    lambda run: run.recommend("u7", point=run.summary["chosen"], allow=["i1", "i2", "i6"]),
+    lambda run: run.recommend_for("i1"),
+    lambda run: run.explain("u7"),
+]
+
+
+def test_other_new_calls_say_how_to_refresh_it_and_then_work():
+    run = stepout.load("run")
+    for call in NEW_CALLS:
+        with pytest.raises(RunFolderError, match=r"version 1.*stepout run --like"):
+            call(run)
+    stepout.run(**TABLES, like="run", out="run", overrides=[UNTRACKED, "device=cpu"])
+    assert all(len(call(run)) for call in NEW_CALLS)
 
 
 def test_the_command_serves_the_same_lists():

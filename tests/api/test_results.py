@@ -21,12 +21,12 @@ from stepout.api import running
 from stepout.errors import InputError, RunFolderError, SettingsError, UnknownIdError
 from stepout.runs import staging
 
+PLAIN = [*QUICK, "rerank=none", "blend=false"]
+
 
 @pytest.fixture(scope="module")
 def run(town, tmp_path_factory):
-    return stepout.run(
-        **town, out=tmp_path_factory.mktemp("results") / "run", overrides=[*QUICK, "rerank=none"]
-    )
+    return stepout.run(**town, out=tmp_path_factory.mktemp("results") / "run", overrides=PLAIN)
 
 
 @pytest.mark.parametrize("point", [None, "diffnet_alpha3", "popular", "random"])
@@ -102,7 +102,8 @@ def test_a_run_holds_no_pickle(run):
 def test_serving_imports_no_torch(run):
     code = (
         "import sys, stepout; run = stepout.load(sys.argv[1]); run.recommend('u1', n=30); "
-        "run.score('u1', 'i1'); sys.exit('torch' in sys.modules)"
+        "run.recommend_for('i1', explain=True); run.similar('i1'); run.score('u1', 'i1'); "
+        "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code, run.path]).returncode == 0
 
@@ -111,6 +112,7 @@ CALLS = {
     "stored": lambda run: run.recommend(["u1", "u50"], n=3).rows(),
     "computed": lambda run: run.recommend(["u1", "u50"], n=12).rows(),
     "of a point": lambda run: run.recommend("u1", point="diffnet_plain").rows(),
+    "newcomer": lambda run: run.recommend_for(["i1", "i5"], "u1", n=3).rows(),
     "score": lambda run: run.score(["u1", "u50"], "i1").tolist(),
     "front": lambda run: run.front.rows(),
     "summary": lambda run: run.summary,
@@ -124,7 +126,7 @@ def other(tmp_path_factory):
         ~pl.col("user_id").str.ends_with("3"), ~pl.col("item_id").str.ends_with("0")
     )
     out = tmp_path_factory.mktemp("other") / "run"
-    return stepout.run(rows, out=out, overrides=[*QUICK, "rerank=none"])
+    return stepout.run(rows, out=out, overrides=PLAIN)
 
 
 def move_in(source, out):
@@ -250,7 +252,7 @@ def test_a_rerun_mends_cut_off_files(run, town):
     out = shutil.copytree(run.path, Path("run"))
     for name in ("served/model.npz", "recommendations.parquet", "front.csv", "run.json"):
         (out / name).write_bytes((out / name).read_bytes()[:100])
-    mended = stepout.run(**town, out=out, overrides=[*QUICK, "rerank=none"])
+    mended = stepout.run(**town, out=out, overrides=PLAIN)
     assert all(call(mended) == call(run) for call in CALLS.values())
 
 

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from stepout.kernels.search import best_of_rows, close_pairs
+from stepout.kernels.walks import Rows
 from stepout.models.vectors import Vectors
 from stepout.ranking.index import ItemIndex
-from stepout.ranking.rows import rows_of
 from stepout.ranking.top_n import top_n
 
 
@@ -23,7 +23,7 @@ def test_the_index_finds_what_scoring_every_item_finds(count, width, n, with_tie
     vectors = Vectors(users.astype(np.float32), items.astype(np.float32))
     excluded = csr_array(rng.random((6, count)) < 0.3, dtype=np.float32)
     search = ItemIndex(vectors.items).search(vectors.users)
-    close_pairs(search.rough, rows_of(excluded))
+    close_pairs(search.rough, Rows.of(excluded))
     found, scores = best_of_rows(search, n)
     expected = top_n(vectors, excluded, n)
     assert found[found >= 0].tolist() == expected.items.tolist()

@@ -31,7 +31,7 @@ def reranked(tmp_path_factory):
         *RERANKED,
         "rerank.candidates=25",
         "rerank.hubs=9",
-        "choose.point=joint_balanced_2",
+        "choose.point=blend_balanced_2",
     ]
     return stepout.run(**tables, out=out, overrides=overrides)
 

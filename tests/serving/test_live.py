@@ -1,6 +1,7 @@
 """Lists that are ranked on request."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import hypothesis
@@ -12,9 +13,15 @@ from polars.testing import assert_frame_equal
 
 import stepout
 from samples import QUICK, pairs, town_frames
+from stepout.atomic import read_json, write_json
 from stepout.errors import SettingsError, UnknownIdError
 from stepout.kernels.paging import Page
-from stepout.serving import blocks, lists
+from stepout.ranking.live import People
+from stepout.runs.folder import Folder
+from stepout.serving import blocks, graph, lists
+from stepout.serving.contents import Contents
+from stepout.settings.schema import checked
+from stepout.steps import serve
 
 USERS, ITEMS = [f"u{k}" for k in range(120)], [f"i{k}" for k in range(80)]
 some_items = st.lists(st.sampled_from([*ITEMS, "unheard of"]), max_size=90)
@@ -49,7 +56,8 @@ def test_every_list_is_full_and_clean(reranked, forbidden, data, users, n, chose
         check(table, user, n, left(user, forbidden, **chosen, universe=universe))
     longer = reranked.recommend(users, n + data.draw(st.integers(1, 30)), point, **chosen)
     assert_frame_equal(longer.filter(pl.col("rank") <= n), table)
-    assert_frame_equal(reranked.explain(users, n, point, **chosen)[table.columns], table)
+    if point is None:
+        assert_frame_equal(reranked.explain(users, n, **chosen)[table.columns], table)
 
 
 @hypothesis.given(st.data(), st.sampled_from(USERS), st.integers(1, 40), filters)
@@ -107,23 +115,43 @@ def test_a_denied_item_changes_only_its_own_place(reranked):
     assert {gone for _, gone in pairs(before) - pairs(after)} == {item}
 
 
-def test_filtered_and_longer_lists_are_still_reranked(reranked):
-    stored = reranked.recommend()["item"].unique().sort()
-    for options, ranks in (({"deny": stored[::2]}, (1, 10)), ({"n": 20}, (11, 20))):
-        ours, plain = (
-            reranked.explain(point=point, **options).filter(pl.col("rank").is_between(*ranks))
-            for point in ("joint_balanced_2", "joint_plain")
-        )
-        assert not plain["reranked"].any()
-        assert ours["reranked"].any()
-        assert pairs(ours) != pairs(plain)
+def plain_lists(run, n, deny=()):
+    """Return the best n by the served scores, with no re-ranking, as the longest lists tell."""
+    everything = run.recommend(n=100, deny=deny).sort("score", descending=True, maintain_order=True)
+    return pairs(everything.group_by("user").head(n))
 
 
-def test_a_capped_trained_point_keeps_its_prices_in_longer_lists(town):
-    overrides = [*QUICK, "sweep=[]", "alpha=null", "rerank.cap=0.2", "choose.keep_ndcg=1"]
-    run = stepout.run(**town, out="run", overrides=overrides)
-    assert run.recommend()["item"].value_counts()["count"].max() <= 24
-    assert_frame_equal(run.recommend(n=14).filter(pl.col("rank") <= 10), run.recommend())
+def test_filtered_and_longer_lists_are_reranked_and_say_where(reranked):
+    for deny in ([], reranked.recommend()["item"].unique().sort()[::2]):
+        table = reranked.explain(n=20, deny=deny)
+        for end in (10, 20):
+            page = table.filter(pl.col("rank").is_between(end - 9, end))
+            brought_in = pairs(page) - plain_lists(reranked, end, deny)
+            assert pairs(page.filter("reranked")) == brought_in
+            assert brought_in
+
+
+def test_a_point_is_ranked_by_its_own_scores(reranked):
+    for point in ("joint_plain", "blend_plain", "knn"):
+        table = reranked.recommend(["u1", "u6"], n=100, point=point, deny=ITEMS[::3])
+        scores = reranked.score(table["user"], table["item"], point)
+        np.testing.assert_allclose(table["score"], scores, atol=1e-4)
+        assert all(own["score"].is_sorted(descending=True) for own in table.partition_by("user"))
+
+
+def test_a_capped_trained_point_keeps_its_cap_in_longer_lists(reranked):
+    """This serves the model as the choice does where no re-ranked point is good enough."""
+    folder = Folder(shutil.copytree(reranked.path, Path("run")))
+    write_json(folder.serving, read_json(folder.serving) | {"strength": 0.0, "cap": 0.15})
+    serve.run(checked(reranked.settings), folder)
+    write_json(folder.manifest, read_json(folder.manifest) | {"files": {}})
+    run = stepout.load(folder.root)
+    stored, longer = run.recommend(), run.recommend(n=12)
+    assert stored["item"].value_counts()["count"].max() == 18
+    assert_frame_equal(longer.filter(pl.col("rank") <= 10), stored)
+    assert max(Counter(item for _, item in plain_lists(run, 12)).values()) > 30
+    full = stored.filter(pl.len().over("item") == 18)["item"]
+    assert not longer.filter(pl.col("rank") > 10)["item"].is_in(full.implode()).any()
 
 
 def test_a_batch_gives_each_user_their_own_list(reranked, monkeypatch):
@@ -155,7 +183,14 @@ def group(table, column="item"):
 
 @pytest.mark.parametrize("model", ["diffnet", "svdpp", "pinsage", "joint"])
 def test_every_model_places_a_newcomer_in_their_group(town, model):
-    overrides = [*QUICK, "experiment=quick", "sweep=[]", "rerank=none", f"model={model}"]
+    overrides = [
+        *QUICK,
+        "experiment=quick",
+        "sweep=[]",
+        "rerank=none",
+        "blend=false",
+        f"model={model}",
+    ]
     run = stepout.run(**town, out="run", overrides=overrides)
     before = {path: path.stat().st_mtime_ns for path in run.path.rglob("*")}
     for label in range(4):
@@ -214,9 +249,22 @@ def test_the_reasons_are_true(reranked):
     assert 0 < table["outside"].mean() < 1
 
 
-def test_reranked_marks_what_the_plain_list_lacks(reranked):
-    ours, plain = (reranked.explain(point=p) for p in ("joint_balanced_2", "joint_plain"))
-    assert pairs(ours.filter("reranked")) == pairs(ours) - pairs(plain)
+def test_a_fresh_list_is_blended_as_a_stored_one_is(reranked):
+    """Ranked from their profiles alone, known users get the scores that the run has stored."""
+    run, users = Contents(reranked.path), np.arange(1, 120, dtype=np.int32)
+    ranker, blend = lists._load_source(run, None).ranker, graph.served_blend(run)
+    vectors, excluded = ranker.vectors.users[users], lists._excluded(run).take(users)
+    people = People(users, users, vectors, excluded, lists._no_lists(len(users)))
+    fresh = ranker.rank_fresh(people, blend.profiles(users), blend, 20, None)
+    known = ranker.rank_known(people, 20, None)
+    assert (fresh.items == known.items).all()
+    np.testing.assert_allclose(fresh.scores, known.scores, atol=1e-5)
+
+
+def test_a_signal_is_named_only_where_it_scored(reranked):
+    weights, table = read_json(reranked.path / "served/serving.json")["blend"], reranked.explain()
+    named = set(table["signals"].explode(empty_as_null=False))
+    assert {"model"} < named <= {name for name in weights if any(weights[name])}
 
 
 def test_another_systems_run_says_what_it_cannot_answer(given):

@@ -82,18 +82,17 @@ class Run:
         self,
         users: Ids | None = None,
         n: int = 10,
-        point: str | None = None,
         allow: Ids | None = None,
         deny: Ids | None = None,
         unknown: Unknown = "error",
     ) -> pl.DataFrame:
-        """Return the rows of `recommend`, each with its reasons.
+        """Return the served rows of `recommend`, each with its reasons.
 
-        `goes_with` lists up to three of the user's own items, and `friends` counts their friends
-        who have the item. `outside` tells whether it lies outside their community, and `reranked`
-        whether the re-ranker brought it in.
+        `signals` names up to three that lifted the entry's score most, `goes_with` up to three of
+        the user's own items, and `friends` counts their friends who have the item. `outside` tells
+        whether it lies outside their community, and `reranked` whether the re-ranker brought it in.
         """
-        return self._recommend(users, Request.of(n, allow, deny, point, True), unknown)
+        return self._recommend(users, Request.of(n, allow, deny, None, True), unknown)
 
     def _recommend(self, users: Ids | None, request: Request, unknown: Unknown) -> pl.DataFrame:
         ids, unknown = distinct_ids(users), policy(unknown)

@@ -53,18 +53,21 @@ def recommend(args: Namespace) -> None:
     from stepout.api.results import load
 
     is_fresh, users = args.has or args.friend, args.user or [None]
-    if is_fresh and (len(users) > 1 or args.point or args.unknown != "error"):
+    if args.point and (is_fresh or args.why):
+        raise SettingsError("--has, --friend and --why ask the served model, so leave out --point.")
+    if is_fresh and (len(users) > 1 or args.unknown != "error"):
         raise SettingsError(
-            "--has and --friend describe one person to the served model. They go with at most one "
-            "--user, and with neither --point nor --unknown."
+            "--has and --friend describe one person. Give one known --user, or none for a "
+            "newcomer, and leave out --unknown."
         )
     run = load(args.run)
     allow, deny = _items(run, args.allow, "allow"), _items(run, args.deny, "deny")
     if is_fresh:
         _print(run.recommend_for(args.has, args.friend, users[0], args.n, allow, deny, args.why))
+    elif args.why:
+        _print(run.explain(args.user, args.n, allow, deny, args.unknown))
     else:
-        ask = run.explain if args.why else run.recommend
-        _print(ask(args.user, args.n, args.point, allow, deny, args.unknown))
+        _print(run.recommend(args.user, args.n, args.point, allow, deny, args.unknown))
 
 
 def similar(args: Namespace) -> None:

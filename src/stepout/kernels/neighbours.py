@@ -10,8 +10,8 @@ from numba import njit
 from stepout.arrays import Floats, Ints
 from stepout.kernels.best import _contains
 from stepout.kernels.caching import CACHE
-from stepout.kernels.search import Rows
 from stepout.kernels.selection import insert
+from stepout.kernels.walks import Rows
 
 _SUMS_IN_ANY_ORDER = {"reassoc", "contract"}
 # A mean popularity is shrunk as if the user had this many more items.
@@ -106,6 +106,23 @@ def nearest_owned(lists: Ints, owned: Rows, items: Floats, count: int) -> Ints:
                 if cosine > cosines[k, -1]:
                     insert(nearest[row, k], cosines[k], own, cosine)
     return nearest
+
+
+@njit(nogil=True, cache=CACHE)
+def linked_owned(lists: Ints, owned: Rows, similar: Rows, count: int) -> Ints:
+    """Do as `nearest_owned` does, by each own item's weight times its value in `similar`."""
+    linked = np.full((*lists.shape, count), -1, np.int32)
+    for row in range(len(lists)):
+        shares, order = np.zeros((lists.shape[1], count), np.float32), np.argsort(lists[row])
+        ascending = lists[row][order]
+        for j in range(owned.starts[row], owned.starts[row + 1]):
+            own = owned.columns[j]
+            for k in range(similar.starts[own], similar.starts[own + 1]):
+                at = min(np.searchsorted(ascending, similar.columns[k]), len(order) - 1)
+                share = owned.values[j] * similar.values[k]
+                if ascending[at] == similar.columns[k] and share > shares[order[at], -1]:
+                    insert(linked[row, order[at]], shares[order[at]], own, share)
+    return linked
 
 
 @njit(nogil=True, cache=CACHE)

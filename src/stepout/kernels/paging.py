@@ -11,6 +11,7 @@ from numba import njit
 from stepout.arrays import Bools, Floats, Ints
 from stepout.kernels.caching import CACHE
 from stepout.kernels.search import CLOSED, Search, best_open
+from stepout.kernels.walks import Rows
 
 DECAY = 0.5
 """The chance of a hit falls about as this power of the rank, whatever the scale of the scores."""
@@ -18,6 +19,7 @@ SPAN = 10
 """The slope of a user's scores is measured over this ratio of ranks."""
 ANCHORED = 1e6
 """This is more than any other candidate is worth, and finite, so that it can be priced."""
+_LAST_RESORT = 1e3
 
 
 class StoredRule(NamedTuple):
@@ -41,6 +43,8 @@ class StoredRule(NamedTuple):
     anchors: Ints
     prices: Floats
     keep_prices: Floats
+    full: Bools
+    """These items have reached the cap in the stored lists."""
     offered: Bools
     """This is users × offers, and tells who gets further candidates from each offer."""
     offer_starts: Ints
@@ -51,16 +55,12 @@ class StoredRule(NamedTuple):
 
 
 class Heads(NamedTuple):
-    """Each row's head holds the items that have scores of their own, best first.
+    """Some items have scores of their own, such as the blend's. The others have the model's."""
 
-    Any other item follows below it, with the model's score plus the row's offset.
-    """
-
-    starts: Ints
-    items: Ints
-    scores: Floats
-    offsets: Floats
-    """NaN means that nothing follows."""
+    rows: Rows
+    """Each row's items come best first."""
+    bounds: Floats
+    """No other item scores above a row's bound. NaN means that the others have no score."""
 
 
 class Page(NamedTuple):
@@ -74,20 +74,31 @@ class Page(NamedTuple):
 def _best(
     search: Search, heads: Heads, row: int, among: Ints, n: int, pool: Page, size: int
 ) -> int:
-    """Append a row's n best open items `among` these, or among all, and return the new size."""
-    stop = min(size + n, len(pool.items))
-    for k in range(heads.starts[row], heads.starts[row + 1]):
-        item = heads.items[k]
-        if size == stop or search.rough[row, item] == CLOSED:
+    """Append a row's n best open items `among` these, or among all, and return the new size.
+
+    That is -1 if the search lacks the scores that it would take.
+    """
+    head, bound, end, stop = heads.rows, heads.bounds[row], size, size + n
+    for k in range(head.starts[row], head.starts[row + 1]):
+        item = head.columns[k]
+        if end == stop or search.rough[row, item] == CLOSED:
             continue
         if len(among) == 0 or among[min(np.searchsorted(among, item), len(among) - 1)] == item:
-            pool.items[size], pool.scores[size], size = item, heads.scores[k], size + 1
-    if np.isnan(heads.offsets[row]):
-        return size
-    items, scores = best_open(search, row, among, stop - size)
-    for k in range(len(items)):
-        pool.items[size + k], pool.scores[size + k] = items[k], scores[k] + heads.offsets[row]
-    return size + len(items)
+            pool.items[end], pool.scores[end], end = item, head.values[k], end + 1
+    if np.isnan(bound) or n == 0 or (end == stop and pool.scores[end - 1] >= bound):
+        return end
+    if len(among) == 0 and not search.is_whole:
+        return -1
+    items, scores = best_open(search, row, among, n)
+    ours, theirs = end - 1, len(items) - 1
+    for at in range(end + len(items) - 1, size - 1, -1):  # a merge from the back
+        if theirs < 0 or (ours >= size and pool.scores[ours] < scores[theirs]):
+            item, score, ours = pool.items[ours], pool.scores[ours], ours - 1
+        else:
+            item, score, theirs = items[theirs], scores[theirs], theirs - 1
+        if at < stop:
+            pool.items[at], pool.scores[at] = item, score
+    return min(end + len(items), stop)
 
 
 @njit(cache=CACHE)
@@ -96,15 +107,18 @@ def _candidates(
 ) -> tuple[Page, Ints, int]:
     """Return a row's candidates, their ranks, and how many of them the first page may use.
 
-    Its best items come first, then the offered ones, and then `further` of its next best.
+    Its best items come first, then the offered ones, and then `further` of its next best. The
+    count is -1 if the search lacks the scores that this would take.
     """
     room, rough = rule.candidates + rule.offer_counts.sum() + further, search.rough[row]
-    pool = Page(np.empty(room, np.int32), np.empty(room, np.float32))
+    pool = Page(np.empty(room, np.int32), np.empty(room))
     ranks, everything = np.empty(room, np.int32), np.empty(0, np.int32)
-    for k in range(heads.starts[row], heads.starts[row + 1]):
-        if rough[heads.items[k]] != CLOSED:
-            rough[heads.items[k]] = np.nan  # it is open, and the model's score does not count
+    for item in heads.rows.columns[heads.rows.starts[row] : heads.rows.starts[row + 1]]:
+        if rough[item] != CLOSED:
+            rough[item] = np.nan  # it is open, and the model's score does not count
     best = end = _best(search, heads, row, everything, rule.candidates, pool, 0)
+    if best < 0:
+        return pool, ranks, -1
     for k in range(best):
         rough[pool.items[k]], ranks[k] = CLOSED, k + 1
     for offer in range(len(rule.offer_counts)):
@@ -127,7 +141,7 @@ def _candidates(
     end = _best(search, heads, row, everything, further, pool, size)
     for k in range(size, end):
         ranks[k] = best + 1 + k - size
-    return Page(pool.items[:end], pool.scores[:end]), ranks[:end], size
+    return Page(pool.items[:end], pool.scores[:end]), ranks[:end], size if end >= 0 else -1
 
 
 @njit(cache=CACHE)
@@ -135,7 +149,7 @@ def _worth(
     rule: StoredRule, items: Ints, ranks: Ints, user: int, like: int
 ) -> tuple[Floats, Floats]:
     """Return each candidate's relevance, and what it is worth in a free place, less its price."""
-    relevance, worth = np.empty(len(items), np.float32), np.empty(len(items), np.float32)
+    relevance, worth = np.empty(len(items)), np.empty(len(items))
     home = rule.user_communities[like]
     for k, item in enumerate(items):
         total = relevance[k] = np.float32(ranks[k] ** -DECAY)
@@ -188,10 +202,11 @@ def _fill(
     for start in range(0, len(out.items), rule.page):
         while entered < min(first + start, len(ranks)):
             waiting[count], count, entered = entered, count + 1, entered + 1
-        # Beyond the lists that the cap has counted, every place pays the price.
+        # A price only just keeps an item off the first page, and the second would take it at once.
         if start == rule.page:
             for k, item in enumerate(pool.items):
-                relevance[k] -= rule.prices[item]
+                relevance[k] -= rule.prices[item] + _LAST_RESORT * rule.full[item]
+                worth[k] -= _LAST_RESORT * rule.full[item]
         turn, settled = 0, size if is_whole else start
         while size < start + rule.page and count:
             at = _most(relevance if turn < rule.keep else worth, waiting, count)
@@ -215,17 +230,18 @@ def _fill(
 @njit(nogil=True, cache=CACHE)
 def fill_lists(
     search: Search, heads: Heads, rule: StoredRule, users: Ints, likes: Ints, stored: Page, n: int
-) -> tuple[Ints, Floats, Bools]:
+) -> tuple[Ints, Floats, Bools, Ints]:
     """Return the items and scores of each row's n entries, and which came from a later page.
 
     Row k is the user users[k], or a newcomer if that is -1, and has the rule's numbers for the user
     likes[k]. Its `stored` entries stay, as far as they are open. The pages do not depend on n, so a
-    shorter list is the start of a longer one. This uses up the search's rough scores.
+    shorter list is the start of a longer one. This uses up the search's rough scores. The last
+    result holds the rows that stay empty, because they need a search of all the items.
     """
     shape = len(users), -(-n // rule.page) * rule.page
-    items, scores = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
-    plain_ranks = np.zeros(shape, np.int32)
-    staying = Page(np.empty(rule.page, np.int32), np.empty(rule.page, np.float32))
+    items, scores = np.full(shape, -1, np.int32), np.zeros(shape)
+    plain_ranks, is_lacking = np.zeros(shape, np.int32), np.zeros(len(users), np.bool_)
+    staying = Page(np.empty(rule.page, np.int32), np.empty(rule.page))
     for row in range(len(users)):
         count, is_whole = 0, True
         for k, item in enumerate(stored.items[row]):
@@ -235,10 +251,18 @@ def fill_lists(
                 staying.items[count], staying.scores[count] = item, stored.scores[row, k]
                 count += 1
         pool, ranks, first = _candidates(search, heads, rule, row, likes[row], shape[1] - rule.page)
+        if first < 0:
+            is_lacking[row] = True
+            continue
         own = Page(staying.items[:count], staying.scores[:count])
         out = Page(items[row], scores[row])
         _fill(
             rule, pool, ranks, first, users[row], likes[row], own, is_whole, out, plain_ranks[row]
         )
     is_early = plain_ranks > (np.arange(shape[1]) // rule.page + 1) * rule.page
-    return items[:, :n].copy(), scores[:, :n].copy(), is_early[:, :n].copy()
+    return (
+        items[:, :n].copy(),
+        scores[:, :n].copy(),
+        is_early[:, :n].copy(),
+        is_lacking.nonzero()[0],
+    )

@@ -16,17 +16,11 @@ from stepout.kernels.best import _replace_worst
 from stepout.kernels.bytes import load_bytes
 from stepout.kernels.caching import CACHE
 from stepout.kernels.lanes import LANES, add_product, any_above, broadcast, load, store
+from stepout.kernels.walks import Rows
 
 PANEL = 4 * LANES
 CLOSED = -np.inf
 """This rough score marks an item that may not be picked."""
-
-
-class Rows(NamedTuple):
-    """Row k holds columns[starts[k] : starts[k + 1]]. A SciPy matrix takes too long to make."""
-
-    starts: Ints
-    columns: Ints
 
 
 class Search(NamedTuple):
@@ -42,19 +36,8 @@ class Search(NamedTuple):
     """Among equal scores, the item that comes earlier here wins."""
     places: Ints
     """Each item has this place in `order`."""
-
-
-@njit(nogil=True, cache=CACHE)
-def take(rows: Rows, numbers: Ints) -> tuple[Ints, Ints]:
-    """Return the two arrays of the rows with these numbers."""
-    indptr = np.zeros(len(numbers) + 1, np.int32)
-    for k, row in enumerate(numbers):
-        indptr[k + 1] = indptr[k] + rows.starts[row + 1] - rows.starts[row]
-    indices = np.empty(indptr[-1], np.int32)
-    for k, row in enumerate(numbers):
-        for j in range(indptr[k + 1] - indptr[k]):
-            indices[indptr[k] + j] = rows.columns[rows.starts[row] + j]
-    return indptr, indices
+    is_whole: bool
+    """Otherwise only some items have rough scores, and the rest merely show if they are open."""
 
 
 @njit(nogil=True, cache=CACHE)
@@ -88,6 +71,16 @@ def rough_scores(
             store(rough, row, panel * PANEL + 3 * LANES, d)
     rough[:, count:] = CLOSED
     return rough, slack
+
+
+@njit(nogil=True, cache=CACHE)
+def among_all(rough: Floats, items: Ints, count: int) -> Floats:
+    """Spread the rough scores of these items over all `count`."""
+    whole = np.zeros((len(rough), count), np.float32)
+    for row in range(len(rough)):
+        for k, item in enumerate(items):
+            whole[row, item] = rough[row, k]
+    return whole
 
 
 @njit(nogil=True, cache=CACHE)

@@ -8,9 +8,8 @@ import numpy as np
 from stepout.arrays import Floats, Ints, Sparse
 from stepout.data.network import row_sizes
 from stepout.kernels.neighbours import describe, fold_in
-from stepout.kernels.search import Rows
+from stepout.kernels.walks import Rows
 from stepout.models.vectors import Vectors
-from stepout.ranking.rows import rows_of
 from stepout.seeds import stream
 
 _MOST_EXAMPLES = 50_000
@@ -34,7 +33,7 @@ class FoldIn(NamedTuple):
 
         placed = np.flatnonzero(row_sizes(owned) + row_sizes(links))
         users = np.sort(stream(0, "fold-in").permutation(placed)[:_MOST_EXAMPLES])
-        rows = rows_of(owned[users]), rows_of(links[users])
+        rows = Rows.of(owned[users]), Rows.of(links[users])
         tastes, sizes = (x.astype(float) for x in describe(*rows, vectors.users, vectors.items))
         own = vectors.users[users].astype(float)
         scales = np.column_stack([np.linalg.norm(own[:, :-1], axis=1), own[:, -1]])

@@ -10,8 +10,7 @@ from stepout.machine import device
 from stepout.ranking.candidates import Candidates, Extras, with_extras
 from stepout.ranking.goals import GOALS, HUBS_PER_OUTSIDE_ITEM, Goal, Uptake, extras_for
 from stepout.ranking.lists import Lists
-from stepout.ranking.rerank import Reranker
-from stepout.ranking.rule import Rule
+from stepout.ranking.rerank import Reranked, Reranker
 from stepout.ranking.scores import Scores, ranked
 from stepout.ranking.stored_rule import stored_rule
 from stepout.settings import extensions
@@ -71,10 +70,10 @@ def _extent(settings: Settings, base: BaseGraph) -> tuple[int, list[Extras]]:
     return count, extras_for(weighted_goals(settings), base, int(share * wanted.hubs))
 
 
-def to_store(settings: Settings, scores: Scores, ranker: Reranker, rule: Rule) -> StoredRule:
-    """Return a rule together with the way in which `candidates` found what it picked from."""
+def to_store(settings: Settings, scores: Scores, ranker: Reranker, point: Reranked) -> StoredRule:
+    """Return a point's rule, with the way in which `candidates` found what it picked from."""
     count, offers = _extent(settings, ranker.base)
-    return stored_rule(ranker, rule, count, [] if isinstance(scores, Lists) else offers)
+    return stored_rule(ranker, point, count, [] if isinstance(scores, Lists) else offers)
 
 
 def reranker(settings: Settings, pool: Candidates, base: BaseGraph, cap: float | None) -> Reranker:

@@ -6,11 +6,11 @@ import numpy as np
 
 from stepout.arrays import Floats
 from stepout.data.known import Known, padded
+from stepout.data.network import column_sizes
 from stepout.kernels.paging import StoredRule
 from stepout.ranking.candidates import Candidates, Extras
 from stepout.ranking.goals import CrossCommunity, Goal
-from stepout.ranking.rerank import Reranker
-from stepout.ranking.rule import Rule
+from stepout.ranking.rerank import Reranked, Reranker
 
 
 def plain_rule(shape: tuple[int, int], n: int) -> StoredRule:
@@ -28,6 +28,7 @@ def plain_rule(shape: tuple[int, int], n: int) -> StoredRule:
         anchors=np.full(items, -1, np.int32),
         prices=np.zeros(items, np.float32),
         keep_prices=np.zeros(items, np.float32),
+        full=np.zeros(items, bool),
         offered=np.zeros((users, 0), bool),
         offer_starts=np.zeros(1, np.int32),
         offer_items=np.zeros(0, np.int32),
@@ -35,9 +36,12 @@ def plain_rule(shape: tuple[int, int], n: int) -> StoredRule:
     )
 
 
-def stored_rule(reranker: Reranker, rule: Rule, best: int, offers: Sequence[Extras]) -> StoredRule:
+def stored_rule(
+    reranker: Reranker, point: Reranked, best: int, offers: Sequence[Extras]
+) -> StoredRule:
     """Each user's candidates were their `best` items, and those of the offers."""
     users, items = shape = reranker.candidates.pairs.shape
+    rule = point.rule
     columns, bonuses = [np.zeros((users + items, 0))], rule.bonuses.copy()
     for goal, weight in rule.weights.items():
         if type(goal).gain is CrossCommunity.gain:
@@ -61,6 +65,7 @@ def stored_rule(reranker: Reranker, rule: Rule, best: int, offers: Sequence[Extr
         anchors=rule.anchors,
         prices=rule.prices,
         keep_prices=rule.keep_prices,
+        full=column_sizes(reranker.shown(point.picks)) >= reranker.max_users,
         offered=offered,
         offer_starts=np.cumsum([len(part) for part in offer_items], dtype=np.int32),
         offer_items=np.concatenate(offer_items).astype(np.int32),
@@ -94,6 +99,7 @@ def for_everyone(rule: StoredRule, known: Known) -> StoredRule:
         anchors=padded(np.where(rule.anchors >= 0, users[rule.anchors], -1), known.items, -1),
         prices=padded(rule.prices, known.items),
         keep_prices=padded(rule.keep_prices, known.items),
+        full=padded(rule.full, known.items),
         offered=padded(rule.offered, known.users),
         offer_items=items[rule.offer_items],
     )

@@ -51,7 +51,7 @@ def as_grid(
     users: Ints, ranks: Ints, items: Ints, scores: Floats, shape: tuple[int, int]
 ) -> tuple[Ints, Floats]:
     """Lay out lists' items and scores as users × N. An empty place has the item -1."""
-    item_grid, score_grid = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
+    item_grid, score_grid = np.full(shape, -1, np.int32), np.zeros(shape, scores.dtype)
     item_grid[users, ranks - 1], score_grid[users, ranks - 1] = items, scores
     return item_grid, score_grid
 

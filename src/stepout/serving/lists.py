@@ -8,12 +8,11 @@ from stepout.arrays import Bools, Floats, Ints
 from stepout.atomic import read_json
 from stepout.errors import SettingsError
 from stepout.kernels.paging import Page
-from stepout.kernels.search import Rows
+from stepout.kernels.signals import Profiles
+from stepout.kernels.walks import Rows
 from stepout.models import baselines
 from stepout.progress import say
-from stepout.ranking.lists import Lists
 from stepout.ranking.live import LiveRanker, People
-from stepout.ranking.rows import one_row, rows_of, taken
 from stepout.ranking.stored_rule import plain_rule
 from stepout.runs.catalogue import as_grid
 from stepout.runs.interactions import load_interactions
@@ -21,7 +20,7 @@ from stepout.runs.live import load_newcomers, load_rule
 from stepout.runs.store import load_matrix, load_reranked
 from stepout.serving.blocks import in_blocks
 from stepout.serving.contents import Contents
-from stepout.serving.graph import friends_of, items_of
+from stepout.serving.graph import NO_ROW, NOBODY, extended, profiles_of, served_blend, with_first
 from stepout.serving.reasons import Reasons, reasons_for
 from stepout.serving.requests import Request, known_numbers, numbers_of
 
@@ -38,13 +37,16 @@ class _Source(NamedTuple):
 
 def of_known(run: Contents, users: Ints, request: Request) -> Answer:
     (ranker, stored, _), excluded = _source(run, request), _excluded(run)
-    is_open = request.open_items(run.catalogue.items, run.excluded_items)
+    n, is_open = _extent(run, request)
 
     def some(numbers: Ints) -> Answer:
         own = Page(stored.items[numbers], stored.scores[numbers])
         vectors = ranker.vectors.users[numbers]
-        people = People(numbers, numbers, vectors, taken(excluded, numbers), own)
-        return _ranked(run, ranker, people, None, request, is_open)
+        people = People(numbers, numbers, vectors, excluded.take(numbers), own)
+        ranked, reasons = ranker.rank_known(people, n, is_open), None
+        if request.with_reasons:
+            reasons = reasons_for(run, ranker, people, profiles_of(run, numbers), ranked)
+        return ranked.items, ranked.scores, reasons
 
     return _joined(in_blocks(some, users, len(run.catalogue.items)))
 
@@ -56,37 +58,44 @@ def of_profile(
     if run.format_version == 1:
         raise run.outdated("has nothing to place a newcomer with")
     catalogue, ranker = run.catalogue, _source(run, request).ranker
-    new_items = known_numbers(items, catalogue.items)
-    new_friends = known_numbers(friends, catalogue.users)
-    users: Ints
-    likes: Ints
+    added = known_numbers(items, catalogue.items), known_numbers(friends, catalogue.users)
     if user is None:
-        if isinstance(ranker.scores, Lists):
-            raise SettingsError(
-                f"{run.folder.root} re-ranks another system's candidates, and has none for a "
-                'newcomer. Ask that system, or use recommend with unknown="popular".'
-            )
-        fold_in, stand_ins = run.once("newcomers", lambda: load_newcomers(run.folder))
-        profile = excluded, linked = one_row(new_items), one_row(new_friends)
-        users, like = np.array([-1], np.int32), stand_ins.find(excluded.columns, linked.columns)
-        likes, vectors = np.array([like], np.int32), fold_in.vectors(ranker.vectors, *profile)
+        profile = extended(run, NOBODY, *added) or NOBODY
+        people = _newcomer(run, ranker, profile)
     else:
-        users = likes = numbers_of([user], catalogue.users, "user")
-        before = taken(items_of(run), users), taken(friends_of(run), users)
-        others = new_friends[new_friends != users[0]]
-        profile = one_row(before[0].columns, new_items), one_row(before[1].columns, others)
-        if all(len(a.columns) == len(b.columns) for a, b in zip(before, profile, strict=True)):
-            return of_known(run, users, request)
-        excluded = one_row(taken(_excluded(run), users).columns, new_items)
-        vectors = ranker.vectors.users[users]
-        if not isinstance(ranker.scores, Lists):
-            # The model knows more of the user than the fold-in does, so only the change is added.
-            fold_in = run.once("newcomers", lambda: load_newcomers(run.folder))[0]
-            now, then = (fold_in.vectors(ranker.vectors, *rows) for rows in (profile, before))
-            vectors = vectors + now - then if vectors[0, :-1].any() else now
-    people = People(users, likes, vectors, excluded, _no_lists(1))
-    is_open = request.open_items(catalogue.items, run.excluded_items)
-    return _ranked(run, ranker, people, profile, request, is_open)
+        before = profiles_of(run, numbers_of([user], catalogue.users, "user"))
+        if (changed := extended(run, before, *added)) is None:
+            return of_known(run, before.users, request)
+        profile, people = changed, _moved(run, ranker, before, changed)
+    if ranker.has_vectors:
+        ranked = ranker.rank_fresh(people, profile, served_blend(run), *_extent(run, request))
+    else:
+        ranked = ranker.rank_known(people, *_extent(run, request))
+    reasons = reasons_for(run, ranker, people, profile, ranked) if request.with_reasons else None
+    return ranked.items, ranked.scores, reasons
+
+
+def _newcomer(run: Contents, ranker: LiveRanker, profile: Profiles) -> People:
+    if not ranker.has_vectors:
+        raise SettingsError(
+            f"{run.folder.root} re-ranks another system's candidates, and has none for a "
+            'newcomer. Ask that system, or use recommend with unknown="popular".'
+        )
+    fold_in, stand_ins = run.once("newcomers", lambda: load_newcomers(run.folder))
+    likes = np.array([stand_ins.find(profile.items.columns, profile.friends.columns)], np.int32)
+    vectors = fold_in.vectors(ranker.vectors, profile.items, profile.friends)
+    return People(profile.users, likes, vectors, profile.items, _no_lists(1))
+
+
+def _moved(run: Contents, ranker: LiveRanker, before: Profiles, now: Profiles) -> People:
+    """The model knows more of a user than the fold-in does, so only the latter's change counts."""
+    users, vectors = now.users, ranker.vectors.users[now.users]
+    if ranker.has_vectors:
+        fold_in = run.once("newcomers", lambda: load_newcomers(run.folder))[0]
+        new, old = (fold_in.vectors(ranker.vectors, p.items, p.friends) for p in (now, before))
+        vectors = vectors + new - old if old[0, :-1].any() else new
+    excluded = with_first(_excluded(run).take(users), now.items.columns.tolist())
+    return People(users, users, vectors, excluded, _no_lists(1))
 
 
 def with_popular(run: Contents, of_known: Answer, is_known: Bools, request: Request) -> Answer:
@@ -96,29 +105,22 @@ def with_popular(run: Contents, of_known: Answer, is_known: Bools, request: Requ
         rule = plain_rule(run.catalogue.shape, run.list_length)
         return LiveRanker.of(baselines.popular(load_interactions(run.folder)), rule)
 
-    ranker, nobody = run.once("popular", load), np.zeros(1, np.int32)
-    people = People(nobody - 1, nobody, ranker.vectors.users[:1], one_row([]), _no_lists(1))
-    is_open = request.open_items(run.catalogue.items, run.excluded_items)
-    width = min(request.n, len(run.catalogue.items))
-    popular = ranker.rank(people, width, is_open)
-    items, scores = popular.items.repeat(len(is_known), 0), popular.scores.repeat(len(is_known), 0)
+    ranker, anyone = run.once("popular", load), np.zeros(1, np.int32)
+    people = People(NOBODY.users, anyone, ranker.vectors.users[anyone], NO_ROW, _no_lists(1))
+    width, is_open = _extent(run, request)
+    popular = ranker.rank_fresh(people, NOBODY, None, width, is_open)
     own_items, own_scores = of_known[0][:, :width], of_known[1][:, :width]
+    items = popular.items.repeat(len(is_known), axis=0)
+    scores = popular.scores.astype(own_scores.dtype).repeat(len(is_known), axis=0)
     items[is_known], places = -1, slice(own_items.shape[1])
     items[is_known, places], scores[is_known, places] = own_items, own_scores
     return items, scores, of_known[2] and of_known[2].among(is_known)
 
 
-def _ranked(
-    run: Contents,
-    ranker: LiveRanker,
-    people: People,
-    profile: tuple[Rows, Rows] | None,
-    request: Request,
-    is_open: Bools | None,
-) -> Answer:
-    ranked = ranker.rank(people, min(request.n, len(run.catalogue.items)), is_open)
-    reasons = reasons_for(run, ranker, people, profile, ranked) if request.with_reasons else None
-    return ranked.items, ranked.scores, reasons
+def _extent(run: Contents, request: Request) -> tuple[int, Bools | None]:
+    """Return how long a list can be, and the mask of the items that it may hold."""
+    items = run.catalogue.items
+    return min(request.n, len(items)), request.open_items(items, run.excluded_items)
 
 
 def _joined(parts: list[Answer]) -> Answer:
@@ -130,7 +132,7 @@ def _joined(parts: list[Answer]) -> Answer:
 
 
 def _excluded(run: Contents) -> Rows:
-    return run.once("excluded pairs", lambda: rows_of(load_matrix(run.folder.served_exclusions)))
+    return run.once("excluded pairs", lambda: Rows.of(load_matrix(run.folder.served_exclusions)))
 
 
 def _no_lists(rows: int) -> Page:

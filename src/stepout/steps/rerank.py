@@ -52,7 +52,8 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
 
     cap = ranker.max_users / valid.shape[0]
     arrays: dict[str, object] = {}
-    for position, ((strength, picks, rule), cost) in enumerate(points, 1):
+    for position, (reranked, cost) in enumerate(points, 1):
+        strength, picks, rule = reranked
         own: dict[str, object] = {
             "strength": strength,
             "cost": cost.share,
@@ -63,7 +64,7 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
         on_valid = among_all(valid_pool.lists(rule.picks(valid_pool, n, ranker.keep)), known)
         for part, lists in (("lists", shown), ("valid", on_valid)):
             own |= {f"{part} {name}": array for name, array in asdict(lists).items()}
-        own |= rule_arrays(for_everyone(to_store(settings, scores, ranker, rule), known))
+        own |= rule_arrays(for_everyone(to_store(settings, scores, ranker, reranked), known))
         arrays |= {f"{position} {name}": value for name, value in own.items()}
     save_arrays(folder.reranked(point.name), cap=cap, **arrays)
 
