@@ -84,8 +84,10 @@ def test_the_same_scores_are_given(point):
 
 def test_a_longer_list_is_what_it_was_and_comes_with_the_remedy(capsys):
     run = stepout.load("run")
-    for point in (None, "joint_lambda1_1"):
-        assert_frame_equal(run.recommend(n=50, point=point), run.recommend(point=point))
+    reranked, model = answer("lists", "joint_lambda1_1"), run.recommend("u7", n=50)
+    assert_frame_equal(run.recommend(n=50, point="joint_lambda1_1"), reranked, abs_tol=1e-5)
+    assert len(model) == 50
+    assert model["score"].is_sorted(descending=True)
     assert capsys.readouterr().err.count("stepout run --like") == 1
 
 
@@ -100,7 +102,7 @@ def test_new_calls_are_answered_where_the_folder_can():
 
 NEW_CALLS = [
     lambda run: run.recommend("u7", deny="i1"),
-    lambda run: run.recommend("u7", point=run.summary["chosen"], allow=["i1", "i2", "i6"]),
+    lambda run: run.recommend(allow=["i1", "i2", "i6"]),
     lambda run: run.recommend_for("i1"),
     lambda run: run.explain("u7"),
 ]

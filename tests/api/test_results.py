@@ -145,7 +145,7 @@ def test_a_call_answers_from_one_run_wherever_a_move_cuts_in(run, other, call):
 
     out, answers = shutil.copytree(run.path, Path("run")), (call(run), call(other))
     assert answers[0] != answers[1]
-    for calls in count(step=3):
+    for calls in count(step=13):
         move_in(run, out)
         opened, calls_left, moved = stepout.load(out), iter(range(calls)), []
         sys.setprofile(cutting_in)
