@@ -526,11 +526,28 @@ stages:
       - src/stepout/models/vectors.py
       - src/stepout/paths.py
       - src/stepout/progress.py
-      - src/stepout/ranking
+      - src/stepout/ranking/__init__.py
+      - src/stepout/ranking/blended.py
+      - src/stepout/ranking/candidates.py
+      - src/stepout/ranking/cap.py
+      - src/stepout/ranking/crossing.py
+      - src/stepout/ranking/curve.py
+      - src/stepout/ranking/goals.py
+      - src/stepout/ranking/lists.py
+      - src/stepout/ranking/newcomers.py
+      - src/stepout/ranking/on_torch.py
+      - src/stepout/ranking/rerank.py
+      - src/stepout/ranking/rescored.py
+      - src/stepout/ranking/rule.py
+      - src/stepout/ranking/scores.py
+      - src/stepout/ranking/setup.py
+      - src/stepout/ranking/stored_rule.py
+      - src/stepout/ranking/top_n.py
       - src/stepout/runs/__init__.py
       - src/stepout/runs/blends.py
       - src/stepout/runs/folder.py
       - src/stepout/runs/known.py
+      - src/stepout/runs/live.py
       - src/stepout/runs/scoring.py
       - src/stepout/runs/store.py
       - src/stepout/seeds.py
@@ -581,7 +598,23 @@ stages:
       - src/stepout/graph/base.py
       - src/stepout/graph/reach.py
       - src/stepout/graph/spectrum.py
-      - src/stepout/kernels
+      - src/stepout/kernels/__init__.py
+      - src/stepout/kernels/best.py
+      - src/stepout/kernels/bytes.py
+      - src/stepout/kernels/caching.py
+      - src/stepout/kernels/lanes.py
+      - src/stepout/kernels/layout.py
+      - src/stepout/kernels/paging.py
+      - src/stepout/kernels/products.py
+      - src/stepout/kernels/rationing.py
+      - src/stepout/kernels/rescored.py
+      - src/stepout/kernels/sampling.py
+      - src/stepout/kernels/search.py
+      - src/stepout/kernels/selection.py
+      - src/stepout/kernels/signals.py
+      - src/stepout/kernels/tall.py
+      - src/stepout/kernels/threads.py
+      - src/stepout/kernels/walks.py
       - src/stepout/machine.py
       - src/stepout/metrics/__init__.py
       - src/stepout/metrics/accuracy.py
@@ -607,6 +640,7 @@ stages:
       - src/stepout/ranking/rule.py
       - src/stepout/ranking/scores.py
       - src/stepout/ranking/setup.py
+      - src/stepout/ranking/stored_rule.py
       - src/stepout/ranking/top_n.py
       - src/stepout/runs/__init__.py
       - src/stepout/runs/blends.py
@@ -1037,12 +1071,16 @@ stages:
     - src/stepout/graph/spectrum.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/bytes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
+    - src/stepout/kernels/neighbours.py
+    - src/stepout/kernels/paging.py
     - src/stepout/kernels/products.py
     - src/stepout/kernels/rationing.py
     - src/stepout/kernels/rescored.py
+    - src/stepout/kernels/search.py
     - src/stepout/kernels/selection.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
@@ -1061,12 +1099,14 @@ stages:
     - src/stepout/ranking/crossing.py
     - src/stepout/ranking/goals.py
     - src/stepout/ranking/lists.py
+    - src/stepout/ranking/newcomers.py
     - src/stepout/ranking/on_torch.py
     - src/stepout/ranking/rerank.py
     - src/stepout/ranking/rescored.py
     - src/stepout/ranking/rule.py
     - src/stepout/ranking/scores.py
     - src/stepout/ranking/setup.py
+    - src/stepout/ranking/stored_rule.py
     - src/stepout/ranking/top_n.py
     - src/stepout/report/__init__.py
     - src/stepout/report/spreadsheet.py
@@ -1076,6 +1116,7 @@ stages:
     - src/stepout/runs/folder.py
     - src/stepout/runs/interactions.py
     - src/stepout/runs/known.py
+    - src/stepout/runs/live.py
     - src/stepout/runs/scoring.py
     - src/stepout/runs/store.py
     - src/stepout/seeds.py
@@ -1096,6 +1137,7 @@ stages:
     - runs/${dataset.name}/clean/links.npz
     - runs/${dataset.name}/clean/dislikes.npz
     - runs/${dataset.name}/clean/excluded.parquet
+    - runs/${dataset.name}/graph/communities.npz
     - runs/${dataset.name}/split/train.npz
     - runs/${dataset.name}/split/valid.npz
     - runs/${dataset.name}/split/test.npz
@@ -1105,6 +1147,8 @@ stages:
     - device
     outs:
     - runs/${dataset.name}/served/barred.npz
+    - runs/${dataset.name}/served/rule.npz
+    - runs/${dataset.name}/served/newcomers.npz
     - runs/${dataset.name}/recommendations.parquet
     - runs/${dataset.name}/recommendations.csv
     - runs/${dataset.name}/timings/serve.json

@@ -66,7 +66,23 @@ stages:
       - src/stepout/models
       - src/stepout/paths.py
       - src/stepout/progress.py
-      - src/stepout/ranking
+      - src/stepout/ranking/__init__.py
+      - src/stepout/ranking/blended.py
+      - src/stepout/ranking/candidates.py
+      - src/stepout/ranking/cap.py
+      - src/stepout/ranking/crossing.py
+      - src/stepout/ranking/curve.py
+      - src/stepout/ranking/goals.py
+      - src/stepout/ranking/lists.py
+      - src/stepout/ranking/newcomers.py
+      - src/stepout/ranking/on_torch.py
+      - src/stepout/ranking/rerank.py
+      - src/stepout/ranking/rescored.py
+      - src/stepout/ranking/rule.py
+      - src/stepout/ranking/scores.py
+      - src/stepout/ranking/setup.py
+      - src/stepout/ranking/stored_rule.py
+      - src/stepout/ranking/top_n.py
       - src/stepout/report/__init__.py
       - src/stepout/report/choice.py
       - src/stepout/report/closing.py
@@ -86,6 +102,7 @@ stages:
       - src/stepout/runs/features.py
       - src/stepout/runs/folder.py
       - src/stepout/runs/known.py
+      - src/stepout/runs/live.py
       - src/stepout/runs/manifest.py
       - src/stepout/runs/scoring.py
       - src/stepout/runs/staging.py
