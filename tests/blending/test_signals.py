@@ -43,7 +43,7 @@ def world():
 @given(arrays(np.float32, st.integers(0, 200), elements=st.integers(-2, 9)), st.integers(1, 12))
 def test_largest_is_a_stable_sort_of_the_positive_values(values, count):
     expected = [k for k in np.argsort(-values, stable=True)[:count] if values[k] > 0]
-    assert largest(values, count).tolist() == sorted(expected)
+    assert largest(values, count, np.float32(0)).tolist() == expected
 
 
 def test_every_signal_follows_its_formula(world):

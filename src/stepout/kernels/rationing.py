@@ -6,6 +6,9 @@ from numba import njit, prange
 from stepout.arrays import Floats, Ints
 from stepout.kernels.caching import CACHE
 from stepout.kernels.selection import insert
+from stepout.kernels.walks import largest
+
+_LARGEST = np.finfo(np.float32).max
 
 
 @njit(parallel=True, cache=CACHE)
@@ -50,23 +53,24 @@ def over_capacity(items: Ints, margins: Floats, capacity: Ints) -> tuple[Ints, F
     for item in flat:
         if item >= 0:
             counts[item] += 1
-    sizes = np.where(counts > capacity, counts, 0)
-    ends = np.cumsum(sizes)
-    places, filled = np.empty(ends[-1], np.int64), ends - sizes
-    crowded = sizes > 0  # small enough to stay in the cache
+    # The flags are small enough to stay in the cache.
+    crowded, ends, total = np.zeros(len(capacity), np.bool_), np.empty(len(capacity), np.int64), 0
+    for item in range(len(capacity)):
+        crowded[item], ends[item] = counts[item] > capacity[item], total
+        total += counts[item] * crowded[item]
+    places, losses = np.empty(total, np.int64), np.empty(total, np.float32)
     for place, item in enumerate(flat):
         if item >= 0 and crowded[item]:
-            places[filled[item]] = place
-            filled[item] += 1
+            # A pick whose user has no other candidate has an infinite margin, and may still lose.
+            places[ends[item]], losses[ends[item]] = place, -min(gaps[place], _LARGEST)
+            ends[item] += 1
 
-    losers, count = np.empty(len(places), np.int64), 0
+    losers, count = np.empty(total, np.int64), 0
     highest = np.zeros(len(capacity), np.float32)
-    for item in np.flatnonzero(sizes):
-        own, excess = places[ends[item] - sizes[item] : ends[item]], sizes[item] - capacity[item]
-        highest[item] = np.partition(gaps[own], excess - 1)[excess - 1]
-        ties = excess - (gaps[own] < highest[item]).sum()
-        for place in own:
-            tied = gaps[place] == highest[item] and ties > 0
-            if tied or gaps[place] < highest[item]:
-                losers[count], count, ties = place, count + 1, ties - tied
+    for item in range(len(capacity)):
+        if crowded[item]:
+            start, excess = ends[item] - counts[item], counts[item] - capacity[item]
+            for k in largest(losses[start : ends[item]], excess, np.float32(-np.inf)):
+                losers[count], highest[item] = places[start + k], gaps[places[start + k]]
+                count += 1
     return losers[:count], highest

@@ -20,7 +20,8 @@ def first_allowed(
     scores = np.full((len(users), n), -np.inf, np.float32)
     excluded_for = np.zeros(len(is_allowed), np.int32)
     for row, user in enumerate(users):
-        excluded_for[excluded.columns[excluded.starts[user] : excluded.starts[user + 1]]] = row + 1
+        for k in range(excluded.starts[user], excluded.starts[user + 1]):
+            excluded_for[excluded.columns[k]] = row + 1
         count = 0
         for k in range(candidates.starts[user], candidates.starts[user + 1]):
             item = candidates.columns[k]

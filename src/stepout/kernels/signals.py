@@ -24,13 +24,15 @@ _MODEL, _OF_ITEMS, _SUMMED, _NEAREST, _NEAR = (
     for name in ("model", "popularity", "peers", "nearest_own_item", "near_own_items")
 )
 # These signals are sums over walks, and each has a column of `sums`.
-_PEERS, _CLOSE_PEERS, _FRIENDS, _LIGHT_FRIENDS, _FOLLOWED, _KNN, _CLOSE_KNN, _EASE = range(8)
+_PEERS, _CLOSE_PEERS, _FRIENDS, _LIGHT_FRIENDS, _FOLLOWED, _KNN, _CLOSE_KNN, _EASE = np.arange(8)
 _SUMS = _NEAREST - _SUMMED
+_ZERO = np.float32(0)
 _LEAST_CORRELATION = 0.2
 _MOST_PEERS, _MOST_OWN_ITEMS = 200, 64
-_FROM_PEERS, _FROM_FRIENDS, _FROM_KNN, _FROM_RECENT = 25, 10, 15, 30
-MOST_ADDED = _FROM_PEERS + _FROM_FRIENDS + _FROM_KNN + _FROM_RECENT
-"""The signals add at most so many candidates to the model's."""
+# Each of these sums supplies so many further candidates, as does what is popular lately.
+_SUPPLIERS = ((_CLOSE_PEERS, 25), (_CLOSE_KNN, 15), (_LIGHT_FRIENDS, 10))
+_FROM_RECENT = 30
+_MOST_ADDED = _FROM_RECENT + sum(count for _, count in _SUPPLIERS)
 
 
 class Neighbourhood(NamedTuple):
@@ -109,10 +111,11 @@ def _sum_over_walks(
     closeness = np.empty(len(peers), np.float32)
     for k, peer in enumerate(peers):
         closeness[k] = shared[peer] ** 2 / np.float32(_size(items_of, peer))
-    for k in largest(closeness, _MOST_PEERS):
+    for k in largest(closeness, np.int64(_MOST_PEERS), _ZERO):
         weight = shared[peers[k]] * _size(items_of, peers[k]) ** -0.7
-        _add_row(items_of, peers[k], _PEERS, weight, closeness[k], sums, reached)
-    shared[peers] = 0
+        _add_row(items_of, peers[k], _PEERS, weight, np.float64(closeness[k]), sums, reached)
+    for peer in peers:
+        shared[peer] = 0
 
     for k in followed(profiles.friends, row):
         friend = profiles.friends.columns[k]
@@ -123,29 +126,37 @@ def _sum_over_walks(
         weight = profiles.followed.values[k] * max(_size(items_of, person), 1) ** -0.5
         _add_row(items_of, person, _FOLLOWED, weight, 0.0, sums, reached)
     for j in followed(own, row):
-        _add_row(world.nearest, own.columns[j], _KNN, own.values[j], 1.0, sums, reached)
-        _add_row(world.ease, own.columns[j], _EASE, own.values[j], 0.0, sums, reached)
+        _add_row(world.nearest, own.columns[j], _KNN, np.float64(own.values[j]), 1.0, sums, reached)
+        _add_row(world.ease, own.columns[j], _EASE, np.float64(own.values[j]), 0.0, sums, reached)
 
 
 @njit(nogil=True, cache=CACHE)
 def _add_candidates(
-    offered: Ints, most: int, items: Ints, count: int, is_taken: Ints, mark: int
+    world: Neighbourhood,
+    sums: Floats,
+    summed: Ints,
+    items: Ints,
+    count: int,
+    taken: Ints,
+    mark: int,
 ) -> int:
-    """Append up to `most` of the offered items that are not taken, and return the new count."""
-    limit = count + most
-    for item in offered:
-        if count < limit and is_taken[item] != mark:
-            items[count], is_taken[item] = item, mark
+    """Append the items that the signals put first, and return the new count of `items`.
+
+    An item is passed over if `taken` has the mark for it, and gets the mark once it is appended.
+    """
+    values = np.empty(len(summed), np.float32)
+    for column, most in _SUPPLIERS:
+        for k, item in enumerate(summed):
+            values[k] = sums[item, column] * np.float32(taken[item] != mark)
+        for k in largest(values, most, _ZERO):
+            items[count], taken[summed[k]] = summed[k], mark
+            count += 1
+    limit = count + _FROM_RECENT
+    for item in world.recent:
+        if count < limit and taken[item] != mark:
+            items[count] = item
             count += 1
     return count
-
-
-@njit(nogil=True, cache=CACHE)
-def _relative(values: Floats) -> None:
-    """Replace each x by log(x / the mean + 0.3), which does not depend on the user's activity."""
-    scale = np.float32(1 / (np.maximum(values, 0).mean() + 1e-20))
-    for k in range(len(values)):
-        values[k] = np.log(max(values[k], np.float32(0)) * scale + np.float32(0.3))
 
 
 @njit(nogil=True, cache=CACHE)
@@ -153,22 +164,44 @@ def _compare_with_own(
     directions: Floats, own: Rows, row: int, items: Ints, nearest: Floats, near: Floats
 ) -> None:
     """Write each candidate's largest cosine with the user's items, and Σ exp(4·(cosine − 1))."""
-    stored = slice(own.starts[row], own.starts[row + 1])
-    weights = own.values[stored]
-    heaviest = largest(weights, _MOST_OWN_ITEMS)
-    rows, cosines = directions[own.columns[stored][heaviest]], np.empty(len(heaviest), np.float32)
-    weights = weights[heaviest]
-    for k, item in enumerate(items):
-        for j in range(len(rows)):
-            cosines[j] = row_dot(directions, item, rows, j)
-        most, total = np.float32(0), np.float32(0)
-        for j in range(len(rows)):
+    start = own.starts[row]
+    heaviest = largest(own.values[start : own.starts[row + 1]], np.int64(_MOST_OWN_ITEMS), _ZERO)
+    cosines = np.empty(len(items), np.float32)
+    for j in heaviest:
+        own_item, weight = own.columns[start + j], own.values[start + j]
+        for k in range(len(items)):
+            cosines[k] = row_dot(directions, items[k], directions, own_item)
+        for k in range(len(items)):
             # (1 + x/32)³² stands for exp(x), at a fraction of its cost.
-            near_one = np.float32(0.875) + cosines[j] * np.float32(0.125)
+            power = np.float32(0.875) + cosines[k] * np.float32(0.125)
             for _ in range(5):
-                near_one *= near_one
-            most, total = max(most, cosines[j]), total + weights[j] * near_one
-        nearest[k], near[k] = most, total
+                power *= power
+            nearest[k], near[k] = max(nearest[k], cosines[k]), near[k] + weight * power
+
+
+@njit(nogil=True, cache=CACHE)
+def _mean(values: Floats) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total / max(len(values), 1)
+
+
+@njit(nogil=True, cache=CACHE)
+def _normalise(values: Floats, is_sum: bool) -> None:
+    """Centre a user's values of a signal. A sum x first becomes log(x / the mean + 0.3).
+
+    That does not depend on how active the user is.
+    """
+    if is_sum:
+        for k in range(len(values)):
+            values[k] = max(values[k], _ZERO)
+        scale = np.float32(1 / (_mean(values) + 1e-20))
+        for k in range(len(values)):
+            values[k] = np.log(values[k] * scale + np.float32(0.3))
+    mean = np.float32(_mean(values))
+    for k in range(len(values)):
+        values[k] -= mean
 
 
 @njit(nogil=True, cache=CACHE)
@@ -187,59 +220,45 @@ def signals(
     are the item vectors at length 1. The signals are SIGNALS × candidates, less each user's mean.
     """
     n_rows, n_items = len(profiles.users), len(world.item_signals)
-    most = best.starts[-1] - best.starts[0] + n_rows * MOST_ADDED
+    most = best.starts[-1] - best.starts[0] + n_rows * _MOST_ADDED
     starts, items = np.zeros(n_rows + 1, np.int32), np.empty(most, np.int32)
     found = np.zeros((len(SIGNALS), most), np.float32)
     # A last column of the sums marks the items that were reached.
     sums, reached = np.zeros((n_items, _SUMS + 1), np.float32), np.zeros(n_items + 2, np.int32)
     n_people = len(world.items_of.starts)
     shared, people = np.zeros(n_people, np.float32), np.empty(n_people, np.int32)
-    is_taken, own = np.zeros(n_items, np.int32), profiles.items
+    taken, own, stop = np.zeros(n_items, np.int32), profiles.items, np.int64(0)
     for row in range(n_rows):
         _sum_over_walks(world, profiles, row, sums, reached, shared, people)
-        summed, mark, start = reached[: reached[-1]], row + 1, starts[row]
+        summed, mark, start = reached[: reached[-1]], row + 1, stop
 
-        is_taken[own.columns[own.starts[row] : own.starts[row + 1]]] = mark
-        given = slice(best.starts[row], best.starts[row + 1])
-        first = stop = _add_candidates(best.columns[given], n_items, items, start, is_taken, mark)
-        found[_MODEL, start:first] = best.values[given]
+        for k in range(own.starts[row], own.starts[row + 1]):
+            taken[own.columns[k]] = mark
+        for k in range(best.starts[row], best.starts[row + 1]):
+            items[stop], found[_MODEL, stop] = best.columns[k], best.values[k]
+            taken[best.columns[k]] = mark
+            stop += 1
         if item_vectors.shape[1]:
-            values = np.empty(len(summed), np.float32)
-            for column, count in (
-                (_CLOSE_PEERS, _FROM_PEERS),
-                (_CLOSE_KNN, _FROM_KNN),
-                (_LIGHT_FRIENDS, _FROM_FRIENDS),
-            ):
-                for k, item in enumerate(summed):
-                    values[k] = sums[item, column] * np.float32(is_taken[item] != mark)
-                stop = _add_candidates(
-                    summed[largest(values, count)], count, items, stop, is_taken, mark
-                )
-            stop = _add_candidates(world.recent, _FROM_RECENT, items, stop, is_taken, mark)
+            first, stop = stop, _add_candidates(world, sums, summed, items, stop, taken, mark)
+            for k in range(first, stop):
+                found[_MODEL, k] = row_dot(user_vectors, row, item_vectors, items[k])
         starts[row + 1] = stop
 
         for k in range(start, stop):
-            item = items[k]
-            if k >= first:
-                found[_MODEL, k] = row_dot(user_vectors, row, item_vectors, item)
             for signal in range(_SUMMED - _OF_ITEMS):
-                found[_OF_ITEMS + signal, k] = world.item_signals[item, signal]
+                found[_OF_ITEMS + signal, k] = world.item_signals[items[k], signal]
             for column in range(_SUMS):
-                found[_SUMMED + column, k] = sums[item, column]
+                found[_SUMMED + column, k] = sums[items[k], column]
+        nearest, near = found[_NEAREST, start:stop], found[_NEAR, start:stop]
+        _compare_with_own(directions, own, row, items[start:stop], nearest, near)
+        for signal in range(len(SIGNALS)):
+            _normalise(found[signal, start:stop], signal >= _SUMMED and signal != _NEAREST)
+
         for item in summed:
             for column in range(_SUMS + 1):
                 sums[item, column] = 0
         reached[-1] = 0
-        if stop > start:
-            nearest, near = found[_NEAREST, start:stop], found[_NEAR, start:stop]
-            _compare_with_own(directions, own, row, items[start:stop], nearest, near)
-            for signal in range(len(SIGNALS)):
-                values = found[signal, start:stop]
-                if signal >= _SUMMED and signal != _NEAREST:
-                    _relative(values)
-                values -= values[0]  # so that a constant signal becomes exactly 0
-                values -= values.mean()
-    return starts, items[: starts[-1]], found[:, : starts[-1]]
+    return starts, items[:stop], found[:, :stop]
 
 
 @njit(nogil=True, cache=CACHE)
@@ -249,19 +268,18 @@ def in_model_units(best: Rows, candidates: Rows) -> tuple[Ints, Floats]:
     The scale is the line that best predicts the blended scores of `best`, which start each row of
     the candidates, from the model's. An item that is no candidate can then keep the model's score.
     """
-    items, scores = np.empty_like(candidates.columns), np.empty_like(candidates.values)
+    count = len(candidates.columns)
+    items, scores = np.empty(count, np.int32), np.empty(count, np.float32)
     for row in range(len(candidates.starts) - 1):
-        own = slice(candidates.starts[row], candidates.starts[row + 1])
-        model, blended = (
-            best.values[best.starts[row] : best.starts[row + 1]],
-            candidates.values[own],
-        )
-        if len(model):
-            mean, shared = model.mean(), blended[: len(model)]
-            x, y = model - mean, shared - shared.mean()
-            xx, xy, yy = (x * x).sum(), (x * y).sum(), (y * y).sum()
-            slope = max(xy / xx, _LEAST_CORRELATION * np.sqrt(yy / xx)) if xx * yy > 0 else 1.0
-            blended = mean + (blended - shared.mean()) / np.float32(slope)
-        order = np.argsort(-blended, kind="mergesort")
-        items[own], scores[own] = candidates.columns[own][order], blended[order]
+        start = candidates.starts[row]
+        model = best.values[best.starts[row] : best.starts[row + 1]]
+        blended = candidates.values[start : candidates.starts[row + 1]]
+        x_mean, y_mean, xx, xy, yy = _mean(model), _mean(blended[: len(model)]), 0.0, 0.0, 0.0
+        for k in range(len(model)):
+            x, y = model[k] - x_mean, blended[k] - y_mean
+            xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
+        slope = max(xy / xx, _LEAST_CORRELATION * (yy / xx) ** 0.5) if xx * yy > 0 else 1.0
+        for rank, k in enumerate(largest(blended, len(blended), np.float32(-np.inf))):
+            items[start + rank] = candidates.columns[start + k]
+            scores[start + rank] = x_mean + (blended[k] - y_mean) / slope
     return items, scores

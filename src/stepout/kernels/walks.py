@@ -1,6 +1,7 @@
 """Sums over short walks in sparse matrices, at a cost that is bounded for any number of neighbours.
 
-Every row is stored heaviest first, and a walk follows only its first entries.
+A long row is stored heaviest first, and a walk follows only its first entries. These loops and the
+blend's use no array expression, slice assignment or sort of numba's: each takes seconds to compile.
 """
 
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from stepout.arrays import Floats, Ints, Sparse
+from stepout.kernels.best import _replace_worst
 from stepout.kernels.caching import CACHE
 from stepout.kernels.threads import in_blocks
 
@@ -85,37 +87,33 @@ def walk(first: Rows, row: int, second: Rows, sums: Floats, reached: Ints) -> In
 
 
 @njit(nogil=True, cache=CACHE)
-def largest(values: Floats, count: int) -> Ints:
-    """Return the positions of the `count` largest positive values, in their given order.
+def largest(values: Floats, count: int, floor: float) -> Ints:
+    """Return the positions of the `count` largest values above `floor`, largest first.
 
     Among equal values the earlier wins.
     """
-    kept, bar = np.empty(len(values) + 1, np.int32), np.float32(0)
-    # Most values fall below a bar that is set by those before them, and are never sorted.
-    size, limit = 0, 4 * count
-    for position in range(len(values)):
-        kept[size] = position
-        size += values[position] > bar
-        if size > count and (size == limit or position == len(values) - 1):
-            bar = np.partition(values[kept[:size]], size - count)[size - count]
-            ties = count
-            for k in range(size):
-                ties -= values[kept[k]] > bar
-            before, size = size, 0
-            for k in range(before):
-                is_tie = values[kept[k]] == bar and ties > 0
-                kept[size] = kept[k]
-                size += values[kept[k]] > bar or is_tie
-                ties -= is_tie
-    return kept[: min(size, count)]
+    count, row = min(count, len(values)), np.int64(0)
+    positions, heap = np.empty((1, count), np.int32), np.empty((1, count), np.float32)
+    for k in range(count):
+        positions[0, k], heap[0, k] = -1, floor
+    found = 0
+    for position in range(len(values) if count else 0):
+        if values[position] > heap[0, 0]:
+            _replace_worst(positions, heap, row, count, position, values[position])
+            found += 1
+    for end in range(count - 1, 0, -1):  # a heap sort
+        position, value = np.int64(positions[0, end]), heap[0, end]
+        positions[0, end], heap[0, end] = positions[0, 0], heap[0, 0]
+        _replace_worst(positions, heap, row, end, position, value)
+    return positions.ravel()[: min(found, count)]
 
 
 @njit(nogil=True, cache=CACHE)
 def _best_of_product(
-    first: Rows, second: Rows, scales: Floats, excluded: Rows, lengths: Ints
+    first: Rows, second: Rows, scales: Floats, excluded: Rows, lengths: Ints, most: int
 ) -> tuple[Ints, Ints, Floats]:
     starts = np.zeros(len(lengths) + 1, np.int32)
-    columns, values = np.empty(lengths.sum(), np.int32), np.empty(lengths.sum(), np.float32)
+    columns, values = np.empty(most, np.int32), np.empty(most, np.float32)
     sums, reached = np.zeros(len(scales), np.float32), np.empty(len(scales) + 1, np.int32)
     for row in range(len(lengths)):
         found = walk(first, row, second, sums, reached)
@@ -125,7 +123,7 @@ def _best_of_product(
         for k, column in enumerate(found):
             scores[k], sums[column] = sums[column] * scales[column], 0
         at = starts[row]
-        for k in largest(scores, lengths[row]):
+        for k in largest(scores, lengths[row], np.float32(0)):
             columns[at], values[at] = found[k], scores[k]
             at += 1
         starts[row + 1] = at
@@ -135,7 +133,7 @@ def _best_of_product(
 def best_of_product(
     first: Rows, second: Rows, scales: Floats, excluded: Rows, lengths: Ints
 ) -> Rows:
-    """Return each row's largest entries of first · second · diag(scales), in no order.
+    """Return each row's largest entries of first · second · diag(scales), largest first.
 
     A row has at most its length, and none of its `excluded` columns.
     """
@@ -143,6 +141,6 @@ def best_of_product(
 
     def some(rows: slice) -> Rows:
         block = first.block(rows), second, scales, excluded.block(rows), lengths[rows]
-        return Rows(*_best_of_product(*block))
+        return Rows(*_best_of_product(*block, lengths[rows].sum()))
 
     return Rows.joined(in_blocks(some, len(lengths)))

@@ -48,8 +48,6 @@ class Baselines:
         weighted, count = self.evidence.weighted(weighting), self.valid.shape[0]
         own, scales = Rows.heaviest_first(weighted[users]), np.ones(weighted.shape[1])
         rows = best_of_product(own, nearest, scales, own, lengths)
-        order = np.lexsort((-rows.values, np.arange(len(users)).repeat(np.diff(rows.starts))))
-        rows = Rows(rows.starts, rows.columns[order], rows.values[order])
         return Rescored(fill, for_all_users(rows, users, count), np.zeros(count, np.float32))
 
     def tune_recent(self) -> float | None:
