@@ -1,5 +1,6 @@
 """Fitting a blend on the validation part, and scoring its users without their own rows."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from stepout.arrays import Floats, Ints, Sparse
 from stepout.blending.blend import Blend, Signals
 from stepout.blending.fitting import FOLDS, Fitted, fit_weights
 from stepout.data.network import row_sizes
+from stepout.kernels.signals import SIGNALS
 from stepout.kernels.threads import in_blocks
 from stepout.kernels.walks import Rows
 from stepout.metrics.accuracy import users_with_items
@@ -35,7 +37,8 @@ class BlendValidation:
     def folds(self) -> Ints:
         return stream(0, "blend folds").permutation(len(self.users)) % FOLDS
 
-    def fit(self) -> Fitted:
+    def fit(self, without: Collection[str] = ()) -> Fitted:
+        """Fit the weights on a sample of the users. The signals named in `without` get none."""
         rng = stream(0, "blend sample")
         order = rng.permutation(len(self.users))
         sizes = np.diff(self.best.starts)[self.users[order]]
@@ -44,6 +47,7 @@ class BlendValidation:
         rows, sizes, items, values, of_users, targets = (
             np.concatenate(parts, axis=-1) for parts in zip(*blocks, strict=True)
         )
+        values[[SIGNALS.index(name) for name in without]] = 0
         found = Signals(np.r_[0, sizes.cumsum()], items, values, of_users)
         return fit_weights(found, targets, self.folds[rows], rng)
 
