@@ -53,9 +53,12 @@ class _Entrant:
         self._user_ndcg: dict[int, Floats] = {}
 
     def beats(self, other: "_Entrant") -> bool:
-        """Return whether it is ahead after half of `patience` epochs, and clearly so after all."""
+        """Return whether it is ahead after half of `patience` epochs, and clearly so after all.
+
+        An early lead tends to shrink, so it must be two standard errors.
+        """
         patience = self.training.job.model.patience
-        for epoch, errors in ((-(-patience // 2), 0), (patience, 1)):
+        for epoch, errors in ((-(-patience // 2), 0), (patience, 2)):
             theirs = other._after(epoch)
             self._popularity = other._popularity  # The best weight is likely to be near.
             if not clearly_above(self._after(epoch), theirs, errors):
