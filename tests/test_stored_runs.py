@@ -132,6 +132,8 @@ def test_a_run_like_it_trains_its_chosen_point_with_its_settings(out):
     assert new.summary["goals"] == {"lambda1": 1}
     assert "changes" in new.summary
     assert not {"diffnet_alpha1", "diffnet_alpha3"} & set(new.front["point"])
+    picked = json.loads((new.path / "served/choice.json").read_bytes())["picked"]
+    settings["rerank"]["model"] |= picked
     for section in ("model", "train", "evaluation", "split"):
         assert is_within(settings[section], new.settings[section])
     assert is_within(settings["rerank"]["model"], new.settings["rerank"]["model"])

@@ -211,9 +211,9 @@ def test_a_folder_that_is_rewritten_in_place_never_mixes_runs(run, other):
 
 
 def test_like_compares_with_the_run_whose_settings_it_took(run, other, town, monkeypatch):
-    def after_a_rerun(*args, really=running.run_steps):
+    def after_a_rerun(*args, really=running.run_steps, **options):
         move_in(other, last)
-        really(*args)
+        really(*args, **options)
 
     last = shutil.copytree(run.path, Path("last"))
     monkeypatch.setattr(running, "run_steps", after_a_rerun)

@@ -2,9 +2,10 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from zipfile import ZipFile
 
 from stepout import digests
-from stepout.atomic import write_json
+from stepout.atomic import replacing, write_json
 from stepout.data.archives import locate
 from stepout.data.limits import check_size
 from stepout.errors import InputError, SettingsError
@@ -23,6 +24,10 @@ def run(settings: Settings, folder: Folder) -> None:
     features = {key: found.pop(key) for key in given if key.startswith("features.")}
     write_json(folder.inputs, found)
     write_json(folder.feature_inputs, features)
+    # Only `--like` fills these two. An empty archive is an .npz file without arrays.
+    write_json(folder.inherited, {})
+    with replacing(folder.inherited_arrays) as scratch:
+        ZipFile(scratch, "w").close()
     for key, names in _code_named(settings).items():
         own = {name: extensions.digest(name) for name in names if extensions.is_import_path(name)}
         # A model may be a bare name in params.yaml, behind which DVC would not see a change.

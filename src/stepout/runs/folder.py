@@ -11,7 +11,10 @@ class Folder:
         self.inputs = root / "inputs/dataset.json"
         self.feature_inputs = root / "inputs/features.json"
         self.code_digests = [self.code(key) for key in ("model", "rerank.model", "rerank")]
+        self.inherited = root / "inputs/inherited.json"
+        self.inherited_arrays = root / "inputs/inherited.npz"
         self.input_digests = [self.inputs, self.feature_inputs, *self.code_digests]
+        self.input_digests += [self.inherited, self.inherited_arrays]
         self.raw = root / "raw"
 
         self.users = root / "clean/users.parquet"
