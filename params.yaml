@@ -12,6 +12,7 @@ seed: 0
 repeats: 1
 blend: true
 half_life: auto
+confidence: auto
 threads: null
 device: auto
 dataset:
@@ -273,5 +274,5 @@ derived:
       reads1: split/facts.json
       reads2: split/facts.json
       reads3: split/facts.json
-  conf_digest: conf-b20b9436065fbfd9
-  values_digest: values-b45aee510576a269
+  conf_digest: conf-398e03440045ab81
+  values_digest: values-d22c999acb510cc6

@@ -19,6 +19,7 @@ seed: 0
 repeats: 1
 blend: true
 half_life: auto
+confidence: auto
 threads: null
 device: auto
 

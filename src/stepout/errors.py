@@ -50,6 +50,10 @@ class DamagedFileError(RunFolderError):
         return f"{path} {problem}. A rerun into the same folder mends it."
 
 
+class StrictError(StepoutError):
+    """A run under `--strict` gave a warning, and so did not take the last one's place."""
+
+
 class UnknownIdError(StepoutError, LookupError):
     """A user or item is not in the run."""
 
@@ -58,7 +62,8 @@ class UnknownIdError(StepoutError, LookupError):
 def plain_failures() -> Iterator[None]:
     """Run a command, and exit with status 2 and one message for what is no bug, such as bad input.
 
-    Every entry point runs inside this, which also lets it print in any encoding.
+    Every entry point runs inside this, which also lets it print in any encoding. A warning under
+    `--strict` has the status 3.
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors=SPELL_OUT)
@@ -70,7 +75,7 @@ def plain_failures() -> Iterator[None]:
     except (StepoutError, OSError) as error:
         too_large = isinstance(error, OSError) and error.errno == errno.EFBIG
         say(f"stepout: {error}{_SIZE_LIMIT if too_large else ''}")
-        sys.exit(2)
+        sys.exit(3 if isinstance(error, StrictError) else 2)
     except KeyboardInterrupt:
         say("stepout: stopped. The same command goes on from here.")
         sys.exit(130)

@@ -94,7 +94,7 @@ def test_a_cap_of_one_needs_no_reranker(town):
 def test_like_keeps_the_cap_of_a_trained_choice(town):
     settings = [*QUICK, "experiment=quick", "choose.keep_ndcg=1", "choose.keep_coverage=1"]
     last = stepout.run(**town, out="run", overrides=[*settings, "rerank.max_cost=0.0001"])
-    assert last.summary["chosen"] == "diffnet_plain"
+    assert last.summary["chosen"] == "blend_plain"
     # Without history or friends, a user gets the popular items, so these crowd onto the same ones.
     loners = pl.DataFrame({"from": [f"a{k}" for k in range(200)], "to": "hub"})
     links = pl.concat([town_frames()[1], loners])
@@ -129,7 +129,7 @@ def test_like_trains_only_the_chosen_point_with_its_settings(town, tmp_path):
         **town, out="run", overrides=QUICK, choose={"point": "diffnet_alpha3"}, seed=4
     )
     this = stepout.run(**write_town(tmp_path, seed=1), like=last, out="run", evaluation={"n": 5})
-    assert this.front["point"].to_list() == ["diffnet_alpha3", "popular", "random"]
+    assert this.front["point"].to_list() == ["diffnet_alpha3", "popular", "knn", "random"]
     assert (this.settings["seed"], this.settings["train"]["max_epochs"]) == (4, 20)
     changes = this.summary["changes"]
     assert changes["metrics"]["ndcg"][1] == this.front["ndcg"][0]
@@ -142,7 +142,7 @@ def test_like_trains_only_the_chosen_point_with_its_settings(town, tmp_path):
 
 def test_the_default_run_has_two_curves_and_serves_within_the_cap(demo_run):
     front, cap = demo_run.front, demo_run.summary["cap"]
-    plain, reranked = front.filter(point="joint_plain"), front.filter(rerank="balanced")
+    plain, reranked = front.filter(point="blend_plain"), front.filter(rerank="balanced")
     assert cap == pytest.approx(plain["max_exposure"].item())
     assert reranked["lambda1"].min() > plain["lambda1"].item()
     assert reranked["hr_sampled"].is_null().all()
@@ -157,10 +157,17 @@ def test_the_default_run_has_two_curves_and_serves_within_the_cap(demo_run):
 
 
 def test_like_follows_a_reranked_choice(town):
-    settings = [*QUICK, "rerank=bridge", "rerank.model=svdpp", "choose.point=svdpp_bridge_2"]
+    settings = [*QUICK, "rerank=bridge", "rerank.model=svdpp", "choose.point=blend_bridge_2"]
     last = stepout.run(**town, out="run", overrides=settings)
     this = stepout.run(**town, like=last, out="next")
-    assert this.front["point"].to_list() == ["svdpp_plain", "svdpp_bridge_2", "popular", "random"]
+    assert this.front["point"].to_list() == [
+        "svdpp_plain",
+        "blend_plain",
+        "blend_bridge_2",
+        "popular",
+        "knn",
+        "random",
+    ]
     assert this.recommend().equals(last.recommend())
 
 

@@ -11,12 +11,14 @@ from typing import Any
 
 from stepout.api.frames import Source, as_paths
 from stepout.api.results import Run, load, with_comparison
-from stepout.api.settings import as_overrides, settings_for
+from stepout.api.settings import as_overrides, changed_settings, settings_for
+from stepout.engine.following import LastRun, copy_run
 from stepout.engine.runner import run_steps
 from stepout.errors import DamagedFileError, RunFolderError
 from stepout.paths import expanded
 from stepout.progress import say
 from stepout.runs.folder import Folder
+from stepout.settings.schema import Settings
 from stepout.tracking import outbox
 
 
@@ -30,6 +32,7 @@ def run(
     test: "Source | None" = None,
     exclude: "Source | None" = None,
     like: "str | PathLike[str] | Run | None" = None,
+    strict: bool = False,
     overrides: Iterable[str] = (),
     **settings: Any,
 ) -> Run:
@@ -41,12 +44,16 @@ def run(
 
     Settings go in `overrides` as on the command line, as in `["model.dim=64"]`, or as keywords, as
     in `sweep=[0, 3], model={"dim": 64}`. `model`, `objective` and `rerank` also take your own class
-    or function. With `like`, only that run's chosen point is trained, with its settings.
+    or function.
+
+    `like` refreshes an earlier run: only its chosen point is trained, with the settings that it
+    picked, and the lists change only as far as the data has. With `strict`, a warning raises
+    `StrictError`, and `out` keeps the run that it had.
     """
     tables = {"interactions": interactions, "links": links, "items": items}
     tables |= {"valid": valid, "test": test, "exclude": exclude}
     last = like.path if isinstance(like, Run) else like
-    return _run(tables, out, last, overrides, settings)
+    return _run(tables, out, last, overrides, settings, strict)
 
 
 def rerank(
@@ -59,6 +66,7 @@ def rerank(
     valid: "Source | None" = None,
     test: "Source | None" = None,
     exclude: "Source | None" = None,
+    strict: bool = False,
     overrides: Iterable[str] = (),
     **settings: Any,
 ) -> Run:
@@ -69,7 +77,7 @@ def rerank(
     """
     tables = {"interactions": interactions, "links": links, "candidates": candidates}
     tables |= {"items": items, "valid": valid, "test": test, "exclude": exclude}
-    return _run(tables, out, None, overrides, settings)
+    return _run(tables, out, None, overrides, settings, strict)
 
 
 def _run(
@@ -78,9 +86,12 @@ def _run(
     like: str | PathLike[str] | None,
     overrides: Iterable[str],
     keywords: dict[str, Any],
+    strict: bool,
 ) -> Run:
     with as_overrides(overrides, keywords) as words:
-        result = start(tables, temporary_folder() if out is None else Path(out), like, words)
+        result = start(
+            tables, temporary_folder() if out is None else Path(out), like, words, strict
+        )
     for warning in result.summary["warnings"]:
         say(f"Warning: {warning}")
     return result
@@ -99,21 +110,31 @@ def start(
     out: Path,
     like: str | PathLike[str] | None,
     overrides: list[str],
+    strict: bool = False,
 ) -> Run:
     out = expanded(out)
     with as_paths(tables) as paths, TemporaryDirectory(prefix="stepout-") as scratch:
         if like is None:
-            settings, compared = settings_for(paths, overrides, None), None
+            settings, followed = settings_for(paths, overrides, None), None
         else:
-            # The last run may be replaced before this one ends and is compared with it.
-            compared = Folder(Path(scratch))
             try:
-                last = load(like)
-                settings = with_comparison(
-                    last, compared.root, lambda: settings_for(paths, overrides, last)
-                )
+                settings, followed = _follow(load(like), paths, overrides, Path(scratch))
             except DamagedFileError as error:
                 raise RunFolderError(f"{error} Until then, --like cannot follow it.") from error
-        run_steps(settings, out, compared)
+        run_steps(settings, out, followed, strict=strict)
     outbox.log_run(settings, Folder(out), home=Path())
     return load(out)
+
+
+def _follow(
+    last: Run, paths: dict[str, Path], overrides: list[str], copies: Path
+) -> tuple[Settings, LastRun]:
+    def read() -> tuple[Settings, list[str]]:
+        settings = settings_for(paths, overrides, last)
+        copy_run(Folder(last.path), copies)
+        return settings, changed_settings(settings, last)
+
+    settings, changed = with_comparison(last, copies, read)
+    if changed:
+        say(f"The lists start afresh, since {changed[0]} differs from the last run's.")
+    return settings, LastRun(Folder(copies), has_same_settings=not changed)

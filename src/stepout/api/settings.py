@@ -14,13 +14,14 @@ from stepout.runs.folder import Folder
 from stepout.settings import extensions
 from stepout.settings.compose import as_override, composed, flattened
 from stepout.settings.extensions import is_import_path
-from stepout.settings.points import GIVEN, all_points
-from stepout.settings.schema import Settings, checked
+from stepout.settings.points import BLEND, GIVEN, all_points, short_name
+from stepout.settings.schema import WITHOUT_EFFECT, Settings, checked
 
 _INPUTS = ("interactions", "links", "items", "valid", "test", "exclude", "path")
 _PATHS = {*(f"dataset.{role}" for role in _INPUTS), "features.users", "features.items"}
 _OF_THE_SOURCE = {f"dataset.{key}" for key in ("name", "reader", "files", "url", "downloads")}
 _OF_THE_MACHINE = ("device", "runner.")
+_BESIDE_THE_LISTS = (*WITHOUT_EFFECT, "dataset.", "split.", "evaluation.cutoffs")
 _GROUPS = ("model", "objective", "rerank")
 
 
@@ -79,7 +80,6 @@ def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
                 f"{last.path} was run with {name}, and a run folder is never trusted to name code. "
                 "Name it in this run's settings too."
             )
-    point = next(p for p in front.points(last.front) if p.name == last.summary["chosen"])
     groups = [f"{group}={was[group]['name']}" for group in _GROUPS]
     for override in overrides:
         if (group := override.partition("=")[0]) in _GROUPS and override not in groups:
@@ -90,17 +90,43 @@ def _like(last: Run, overrides: list[str]) -> dict[str, Any]:
     groups.append(f"model@rerank.model={was['rerank']['model']['name']}")
     if not any(override.startswith("dataset=") for override in overrides):
         groups.append(f"dataset={was['dataset']['name']}")
-    # A run from before these two settings did without both.
-    kept = {"blend": False, "half_life": None} | {
+    return composed([*groups, *overrides], inherited=_inherited(last))
+
+
+def _inherited(last: Run) -> dict[str, Any]:
+    """Return by dotted key the settings that a refresh takes over, with those that were picked."""
+    was, summary, folder = last.settings, last.summary, Folder(last.path)
+    point = next(p for p in front.points(last.front) if p.name == summary["chosen"])
+    dropped: tuple[str, ...] = _OF_THE_MACHINE
+    if was["rerank"]["model"]["name"] == was["model"]["name"]:
+        dropped += ("rerank.model.",)  # `model` is re-ranked itself
+    # A run from before these settings did without them.
+    kept = {"blend": False, "half_life": None, "confidence": 0.0} | {
         key: value
         for key, value in flattened(was).items()
-        if key not in _PATHS | _OF_THE_SOURCE and not key.startswith(_OF_THE_MACHINE)
+        if key not in _PATHS | _OF_THE_SOURCE and not key.startswith(dropped)
     }
-    narrowed: dict[str, Any] = {"alpha": point.alpha, "sweep": [], "only": point.name, "repeats": 1}
-    if point.rerank is None:
-        # The default cap comes from the re-ranked model, which this run does not train.
-        narrowed["rerank.cap"] = read_json(Folder(last.path).serving)["cap"]
-    return composed([*groups, *overrides], inherited=kept | narrowed | {"choose.point": None})
+    kept |= {"alpha": point.alpha, "sweep": [], "only": point.name, "repeats": 1}
+    # A served cap is rounded down to whole users, so it would sink if it were taken each time.
+    cap = read_json(folder.serving)["cap"]
+    kept |= {"choose.point": None, "rerank.cap": cap and (was["rerank"]["cap"] or cap)}
+    choice = read_json(folder.choice)
+    source = choice["point"]["model"] if point.model == BLEND else point.model
+    setting = "model" if source == short_name(was["model"]["name"]) else "rerank.model"
+    picked = flattened({setting: choice["picked"]})
+    if "baselines" in summary:
+        picked |= read_json(folder.weighting)
+    return kept | picked
+
+
+def changed_settings(settings: Settings, last: Run) -> list[str]:
+    """List the settings of a refresh that differ from the last run's, and shape what is served."""
+    now = flattened(settings.values())
+    return [
+        key
+        for key, value in _inherited(last).items()
+        if now.get(key, value) != value and not key.startswith(_BESIDE_THE_LISTS)
+    ]
 
 
 def _require_same_inputs(settings: Settings, last: Run) -> None:

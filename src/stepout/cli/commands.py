@@ -14,7 +14,7 @@ def run(args: Namespace) -> None:
     from stepout.report.closing import closing
 
     tables = {role: getattr(args, role, None) for role in _TABLES}
-    result = start(tables, args.out, getattr(args, "like", None), args.settings)
+    result = start(tables, args.out, getattr(args, "like", None), args.settings, args.strict)
     lists = "recommendations.csv" if result.summary["chosen"] else "lists/"
     progress.show(f"\n{closing(result.front, result.summary)}")
     progress.show(f"\nIn {args.out}: report.html, {lists}, front.csv, pareto.png and summary.json.")

@@ -53,7 +53,9 @@ def _parser() -> argparse.ArgumentParser:
     table(tune, "items", "names and descriptions of the items")
     tune.add_argument("--trials", type=int, default=30, help="how many in all (default: 30)")
     tune.add_argument("--out", type=Path, metavar="DIR", required=True, help="the folder to write")
-    run.add_argument("--like", type=Path, metavar="LAST_RUN", help="train only its chosen point")
+    run.add_argument(
+        "--like", type=Path, metavar="LAST_RUN", help="refresh it, with its chosen point"
+    )
 
     serving.add_commands(command)
 
@@ -77,6 +79,11 @@ def _parser() -> argparse.ArgumentParser:
         table(writer, "exclude", "items, or user-item pairs, that must never be served")
         writer.add_argument(
             "--out", type=Path, metavar="RUN", required=True, help="the folder to write"
+        )
+        writer.add_argument(
+            "--strict",
+            action="store_true",
+            help="at a warning, end with status 3 and leave the folder's last run in service",
         )
     for settable in (run, tune, audit, rerank):
         settable.add_argument(

@@ -7,19 +7,28 @@ from pathlib import Path
 from stepout.atomic import read_json, write_json
 from stepout.engine import check, finish
 from stepout.engine.execution import execute
+from stepout.engine.following import LastRun, inherit
 from stepout.engine.ledger import Ledger, files_in
 from stepout.engine.ownership import Ownership
 from stepout.engine.plan import CHAIN, Task, plan
-from stepout.runs.changes import changes
+from stepout.errors import StrictError
+from stepout.runs.changes import with_changes
 from stepout.runs.folder import Folder
 from stepout.runs.staging import retire, staged
 from stepout.settings.schema import Settings
 
 
 def run_steps(
-    settings: Settings, out: Path, like: Folder | None = None, steps: Collection[str] = CHAIN
+    settings: Settings,
+    out: Path,
+    like: LastRun | None = None,
+    steps: Collection[str] = CHAIN,
+    strict: bool = False,
 ) -> None:
-    """Run these steps into `out`. `like` is an earlier run to compare this one with."""
+    """Run these steps into `out`. `like` is an earlier run to follow and compare with.
+
+    With `strict`, a run that has a warning raises `StrictError`, and `out` keeps the run it had.
+    """
     with staged(out) as root:
         work = Folder(root)
         check.run(settings, work)
@@ -31,7 +40,7 @@ def run_steps(
         ledger, earlier = Ledger(work), Ledger(Folder(out))
         ownership = Ownership(Folder(out), settings)
         ownership.require_room(root, [path for task in tasks for path in task.writes])
-        for _, alike in groupby(tasks, lambda task: task.step.name):
+        for step, alike in groupby(tasks, lambda task: task.step.name):
             missing, keys = [], {}
             for task in alike:
                 key = ledger.key(task, settings)
@@ -46,9 +55,18 @@ def run_steps(
                     keys[task.label] = key
             for task in executed(missing, settings):
                 ledger.record(task, keys[task.label])
+            if step == "split" and like is not None and like.has_same_settings:
+                inherit(like.folder, work)
         ledger.keep_only(tasks, others=work.input_digests)
         if like is not None:
-            write_json(work.summary, read_json(work.summary) | {"changes": changes(like, work)})
+            write_json(work.summary, with_changes(read_json(work.summary), like.folder, work))
+        if strict and (warnings := read_json(work.summary)["warnings"]):
+            raise StrictError(
+                "\n".join(
+                    [f"--strict holds this run back from {out}, for its warnings:", *warnings]
+                )
+                + "\nTo accept it, repeat the command without --strict: its work is kept."
+            )
         finish.run(settings, work, tasks)
         ownership.require_room(root, files_in(root))
         for name in ownership.removable():

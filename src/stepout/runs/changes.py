@@ -1,5 +1,6 @@
 """How the chosen point's metrics and the served lists differ between two runs."""
 
+import math
 from typing import Any
 
 import polars as pl
@@ -8,8 +9,35 @@ from stepout.report import front
 from stepout.runs.catalogue import scan
 from stepout.runs.folder import Folder
 
+# A smaller fall is common between two splits of the same data.
+_LEAST_FALL = 0.1
 
-def changes(last: Folder, this: Folder) -> dict[str, Any]:
+
+def with_changes(summary: dict[str, Any], last: Folder, this: Folder) -> dict[str, Any]:
+    """Add to a summary the changes from the last run, and a warning for each clear fall."""
+    found = _changes(last, this)
+    falls = [
+        f"{name} fell from {before:.4g} in the last run to {now:.4g}."
+        for name, (before, now) in found["metrics"].items()
+        if name in ("ndcg", *summary["goals"]) and clearly_falls(name, found["metrics"])
+    ]
+    return summary | {"changes": found, "warnings": [*summary["warnings"], *falls]}
+
+
+def clearly_falls(name: str, metrics: dict[str, list[Any]]) -> bool:
+    """Return whether it falls by a tenth, and by more than chance if it has intervals.
+
+    The two runs have different test parts, so their errors add in quadrature.
+    """
+    before, now = metrics[name]
+    if before is None or now is None:
+        return False
+    ends = zip(metrics.get(f"{name}_low", ()), metrics.get(f"{name}_high", ()), strict=True)
+    chance = math.hypot(*((high - low) / 2 for low, high in ends if low is not None))
+    return bool(before - now > max(_LEAST_FALL * abs(before), chance))
+
+
+def _changes(last: Folder, this: Folder) -> dict[str, Any]:
     before, now = (front.read(run.front.read_bytes()).filter("chosen") for run in (last, this))
     shared = [name for name in front.metric_names(now) if name in before]
     old, new = (scan(run.recommendations).select("user", "item").collect() for run in (last, this))

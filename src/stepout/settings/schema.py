@@ -323,9 +323,10 @@ class Settings(Section):
     only: str | None
     seed: Natural
     repeats: Annotated[int, Field(ge=1, le=100)]
-    # The settings in the first run folders lack these two.
+    # The settings in the first run folders lack these three.
     blend: bool = False
     half_life: Annotated[float, Field(ge=0.001)] | Literal["auto"] | None = None
+    confidence: Annotated[float, Field(ge=0, le=10)] | Literal["auto"] = 0.0
     threads: Count | None
     device: Literal["auto", "cpu", "cuda"]
     runner: RunnerSettings

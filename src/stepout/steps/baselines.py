@@ -6,6 +6,7 @@ import numpy as np
 
 from stepout.atomic import read_json, write_json
 from stepout.blending.similarity import nearest_items
+from stepout.data.evidence import Weighting
 from stepout.data.known import padded
 from stepout.data.network import row_sizes
 from stepout.machine import use_threads
@@ -39,12 +40,13 @@ def run(settings: Settings, folder: Folder) -> None:
 
     save_arrays(folder.recent, scores=padded(recent.items[:, 0], known.items, -1))
     save_rescored(folder.knn, scores.bounds, lists=rows_among_all(scores.candidates, known))
+    confidence = weighting.confidence if settings.confidence == "auto" else settings.confidence
     half_life = settings.half_life
     if half_life == "auto":
         # Only a split by time gives reason to expect that recent interactions matter more.
         errors = 0 if np.isfinite(known.until) else 2
-        half_life = baselines.tune_half_life(weighting.confidence, nearest, recent, errors)
-    write_json(folder.weighting, weighting._replace(half_life=half_life)._asdict())
+        half_life = baselines.tune_half_life(confidence, nearest, recent, errors)
+    write_json(folder.weighting, Weighting(half_life, confidence)._asdict())
     picked = {"knn": weighting._asdict() | knn._asdict()}
     if evidence.is_dated:
         picked["recent"] = {"half_life": recent_half_life}
@@ -53,7 +55,13 @@ def run(settings: Settings, folder: Folder) -> None:
 
 STEP = Step(
     run,
-    settings=("half_life", "split.ignore_given", "evaluation.n", "evaluation.cutoffs"),
+    settings=(
+        "half_life",
+        "confidence",
+        "split.ignore_given",
+        "evaluation.n",
+        "evaluation.cutoffs",
+    ),
     reads=lambda f: [f.clean_facts, f.events, f.known, *f.evaluation_exclusions],
     writes=lambda f: [f.evidence, f.weighting, f.recent, f.knn, f.baselines],
 )

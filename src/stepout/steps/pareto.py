@@ -17,6 +17,7 @@ from stepout.report.goals import crossing_facts, estimated_cost
 from stepout.report.intervals import intervals
 from stepout.report.warnings import best_baseline, over_budget, warnings
 from stepout.runs.folder import Folder
+from stepout.runs.inherited import steadied_serving
 from stepout.runs.known import known_graph, load_known
 from stepout.runs.store import load_arrays, load_base_graph, load_matrix
 from stepout.settings.points import BLEND, POINT_SETTINGS, Point, all_points, named
@@ -75,7 +76,8 @@ def run(settings: Settings, folder: Folder) -> None:
     }
     chosen = named(points, choice.point) if choice.point else None
     write_json(folder.choice, _to_refit(chosen, folder))
-    write_json(folder.serving, _to_serve(chosen, settings, details, caps) | _blend(chosen, folder))
+    serving = _to_serve(chosen, settings, details, caps) | _blend(chosen, folder)
+    write_json(folder.serving, steadied_serving(folder, serving))
     write_json(folder.summary, summary)
     with replacing(folder.front) as scratch:
         rows.drop("group").write_csv(scratch)
@@ -188,7 +190,7 @@ STEP = Step(
     settings=(*POINT_SETTINGS, "evaluation"),
     reads=lambda f: [
         *(f.clean_facts, f.split_facts, *f.base_graph, f.known, f.baselines, f.weighting, f.test),
-        *(f.all_trainings, f.all_metrics),
+        *(f.all_trainings, f.all_metrics, f.inherited),
     ],
     writes=lambda f: [f.front, f.summary, f.figure, f.choice, f.serving],
 )

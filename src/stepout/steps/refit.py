@@ -9,6 +9,7 @@ from stepout.progress import say
 from stepout.runs.evidence import evidence_of, load_weighting
 from stepout.runs.features import features
 from stepout.runs.folder import Folder
+from stepout.runs.inherited import steadied_vectors
 from stepout.runs.interactions import load_interactions
 from stepout.runs.store import load_matrix, save_vectors
 from stepout.settings.points import Point
@@ -29,7 +30,8 @@ def run(settings: Settings, folder: Folder) -> TrainingReport:
         load_weighting(folder).half_life
     )
     work = replace(job(settings, point, network, z, recency), name=f"{point.name}, on all the data")
-    save_vectors(folder.served_model, refit(work, choice["epochs"], choice["picked"]))
+    fresh = refit(work, choice["epochs"], choice["picked"])
+    save_vectors(folder.served_model, steadied_vectors(folder, fresh))
     say(f"Refitted {point.name} on all the data.")
     return TrainingReport(choice["epochs"])
 
@@ -39,7 +41,7 @@ STEP = Step(
     settings=("model", "rerank.model", "objective", "train", "features", "device"),
     reads=lambda f: [
         *(f.choice, f.code("model"), f.code("rerank.model"), f.feature_inputs, f.words),
-        *(f.events, f.weighting),
+        *(f.events, f.weighting, f.inherited_arrays),
         *(*f.ids, f.texts, f.links, f.dislikes, *f.parts),
     ],
     writes=lambda f: [f.served_model],
