@@ -9,6 +9,8 @@ stages:
     - runs/${dataset.name}/inputs/model.json
     - runs/${dataset.name}/inputs/rerank.model.json
     - runs/${dataset.name}/inputs/rerank.json
+    - runs/${dataset.name}/inputs/inherited.json
+    - runs/${dataset.name}/inputs/inherited.npz
   download:
     cmd: sh pipeline/run.sh stage download
     deps:
@@ -309,6 +311,7 @@ stages:
     - runs/${dataset.name}/split/valid_dislikes.npz
     params:
     - half_life
+    - confidence
     - split.ignore_given
     - evaluation.n
     - evaluation.cutoffs
@@ -741,6 +744,7 @@ stages:
     - src/stepout/report/warnings.py
     - src/stepout/runs/__init__.py
     - src/stepout/runs/folder.py
+    - src/stepout/runs/inherited.py
     - src/stepout/runs/known.py
     - src/stepout/runs/store.py
     - src/stepout/seeds.py
@@ -751,6 +755,8 @@ stages:
     - src/stepout/source_code.py
     - src/stepout/steps/__init__.py
     - src/stepout/steps/pareto.py
+    - src/stepout/training/__init__.py
+    - src/stepout/training/steadying.py
     - runs/${dataset.name}/clean/facts.json
     - runs/${dataset.name}/split/facts.json
     - runs/${dataset.name}/clean/links.npz
@@ -763,6 +769,7 @@ stages:
     - runs/${dataset.name}/split/test.npz
     - runs/${dataset.name}/training
     - runs/${dataset.name}/metrics
+    - runs/${dataset.name}/inputs/inherited.json
     params:
     - alpha
     - sweep
@@ -857,6 +864,7 @@ stages:
     - repeats
     - blend
     - half_life
+    - confidence
     - device
     - dataset
     - split
@@ -929,6 +937,7 @@ stages:
     - src/stepout/runs/evidence.py
     - src/stepout/runs/features.py
     - src/stepout/runs/folder.py
+    - src/stepout/runs/inherited.py
     - src/stepout/runs/interactions.py
     - src/stepout/runs/store.py
     - src/stepout/seeds.py
@@ -946,6 +955,7 @@ stages:
     - src/stepout/training/objectives.py
     - src/stepout/training/optimiser.py
     - src/stepout/training/popularity.py
+    - src/stepout/training/steadying.py
     - src/stepout/training/validation.py
     - runs/${dataset.name}/served/choice.json
     - runs/${dataset.name}/inputs/model.json
@@ -954,6 +964,7 @@ stages:
     - runs/${dataset.name}/words.parquet
     - runs/${dataset.name}/clean/events.parquet
     - runs/${dataset.name}/baselines/weighting.json
+    - runs/${dataset.name}/inputs/inherited.npz
     - runs/${dataset.name}/clean/users.parquet
     - runs/${dataset.name}/clean/items.parquet
     - runs/${dataset.name}/clean/texts.parquet
@@ -1114,6 +1125,7 @@ stages:
     - src/stepout/runs/blends.py
     - src/stepout/runs/catalogue.py
     - src/stepout/runs/folder.py
+    - src/stepout/runs/inherited.py
     - src/stepout/runs/interactions.py
     - src/stepout/runs/known.py
     - src/stepout/runs/live.py
@@ -1127,6 +1139,8 @@ stages:
     - src/stepout/source_code.py
     - src/stepout/steps/__init__.py
     - src/stepout/steps/serve.py
+    - src/stepout/training/__init__.py
+    - src/stepout/training/steadying.py
     - runs/${dataset.name}/served/serving.json
     - runs/${dataset.name}/served/model.npz
     - runs/${dataset.name}/served/rescored.npz
@@ -1138,6 +1152,7 @@ stages:
     - runs/${dataset.name}/clean/dislikes.npz
     - runs/${dataset.name}/clean/excluded.parquet
     - runs/${dataset.name}/graph/communities.npz
+    - runs/${dataset.name}/inputs/inherited.npz
     - runs/${dataset.name}/split/train.npz
     - runs/${dataset.name}/split/valid.npz
     - runs/${dataset.name}/split/test.npz

@@ -49,6 +49,7 @@ stages:
       - src/stepout/engine/cluster.py
       - src/stepout/engine/execution.py
       - src/stepout/engine/finish.py
+      - src/stepout/engine/following.py
       - src/stepout/engine/ledger.py
       - src/stepout/engine/ownership.py
       - src/stepout/engine/plan.py
@@ -101,6 +102,8 @@ stages:
       - src/stepout/runs/evidence.py
       - src/stepout/runs/features.py
       - src/stepout/runs/folder.py
+      - src/stepout/runs/inherited.py
+      - src/stepout/runs/interactions.py
       - src/stepout/runs/known.py
       - src/stepout/runs/live.py
       - src/stepout/runs/manifest.py
@@ -133,6 +136,7 @@ stages:
       - src/stepout/training/optimiser.py
       - src/stepout/training/picking.py
       - src/stepout/training/popularity.py
+      - src/stepout/training/steadying.py
       - src/stepout/training/validation.py
       - runs/paper/inputs.json
       - conf

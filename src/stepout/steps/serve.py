@@ -15,6 +15,7 @@ from stepout.ranking.stored_rule import plain_rule
 from stepout.report.spreadsheet import write_csv
 from stepout.runs.catalogue import Catalogue, load_excluded_items, scan
 from stepout.runs.folder import Folder
+from stepout.runs.inherited import inherited_communities
 from stepout.runs.interactions import load_interactions
 from stepout.runs.live import communities_of, rule_arrays, save_newcomers
 from stepout.runs.scoring import served_scores
@@ -48,7 +49,7 @@ def run(settings: Settings, folder: Folder) -> None:
         )
     else:
         with_communities = any(goal.needs_communities for goal in weighted_goals(settings))
-        base = base_graph(links, owned, with_communities)
+        base = base_graph(links, owned, with_communities, inherited_communities(folder))
         pool = candidates(settings, scores, base, excluded_pairs, excluded_items=excluded_items)
         ranker = reranker(settings, pool, base, serving["cap"])
         reranked = ranker.rerank(serving["strength"])
@@ -70,7 +71,7 @@ STEP = Step(
     settings=("rerank", "evaluation.n", "device"),
     reads=lambda f: [
         *(f.serving, f.served_model, f.served_rescored, f.candidates, f.code("rerank")),
-        *(*f.ids, f.links, f.dislikes, f.excluded, f.communities, *f.parts),
+        *(*f.ids, f.links, f.dislikes, f.excluded, f.communities, f.inherited_arrays, *f.parts),
     ],
     writes=lambda f: [
         *(f.served_exclusions, f.served_rule, f.newcomers),
