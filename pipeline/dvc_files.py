@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+import code_digest
 from paper.stages import STAGES, Stage
 from publishing import FRONT_PLOT, METRICS, TRAINING_PLOT, copies
 from stepout.engine.plan import CHAIN, step_named
@@ -22,6 +23,7 @@ def dvc_files() -> dict[Path, str]:
     """Return each file's text. The current folder must be the checkout."""
     stages = {
         "check": _stage("check", always_changed=True, outs=_FOLDER.input_digests),
+        **{f"code_of_{name}": _of_code(step_named(name)) for name in code_digest.STEPS},
         **{name: _of_step(step_named(name)) for name in CHAIN},
         "finish": _stage(
             "finish",
@@ -39,9 +41,19 @@ def dvc_files() -> dict[Path, str]:
     }
 
 
+def _of_code(step: Step) -> dict[str, Any]:
+    return {
+        "cmd": f"sh pipeline/run.sh code_digest {step.name}",
+        "deps": _code(step.module),
+        "outs": [code_digest.digest_file(step.name)],
+    }
+
+
 def _of_step(step: Step) -> dict[str, Any]:
     modules = [step.module, "dvc_metrics"] if step.name == "pareto" else [step.module]
-    deps, params = [*_code(*modules), *dict.fromkeys(step.reads(_FOLDER))], list(step.settings)
+    is_digested = step.name in code_digest.STEPS
+    code = [code_digest.digest_file(step.name)] if is_digested else _code(*modules)
+    deps, params = [*code, *dict.fromkeys(step.reads(_FOLDER))], list(step.settings)
     outs = step.writes(_FOLDER)
     if each := step.per_point:
         # params.yaml has each point's own inputs and setting, under `derived`.
