@@ -44,8 +44,9 @@ def ndcg(table: pl.DataFrame, test, users) -> np.ndarray:
 
 def main() -> None:
     folds, data = int(sys.argv[1]), Folder(Path("data"))
-    settings = SETTINGS + [word for word in sys.argv[2:] if not word.startswith("dataset")]
-    run_steps(checked(composed(sys.argv[2:])), data.root, steps=CHAIN[: CHAIN.index("split") + 1])
+    of_data = [word for word in sys.argv[2:] if word.startswith("dataset")]
+    settings = SETTINGS + [word for word in sys.argv[2:] if word not in of_data]
+    run_steps(checked(composed(of_data)), data.root, steps=CHAIN[: CHAIN.index("split") + 1])
     train, valid, test, links = map(load_matrix, (*data.parts, data.links))
     owned, n = union(train, valid), max(CUTOFFS)
     interactions, friendships = frame(owned, "user", "item"), frame(links, "source", "target")

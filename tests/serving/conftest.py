@@ -52,3 +52,11 @@ def given(tmp_path_factory, candidates):
         out=tmp_path_factory.mktemp("given") / "run",
         overrides=["rerank.points=2", "tracking.enabled=false", "choose.point=given_balanced_2"],
     )
+
+
+@pytest.fixture(scope="session")
+def rerun(tmp_path_factory):
+    """This is the next night's run, with fewer users, who are numbered otherwise."""
+    rows = town_frames(seed=1)[0].filter(~pl.col("user_id").str.ends_with("3"))
+    out = tmp_path_factory.mktemp("rerun") / "run"
+    return stepout.run(rows, out=out, overrides=[*RERANKED, "choose.point=blend_balanced_1"])

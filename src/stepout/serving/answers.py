@@ -39,6 +39,8 @@ def recommend(
 def recommend_for(
     run: Contents, items: list[str], friends: list[str], user: str | None, request: Request
 ) -> pl.DataFrame:
+    if user is not None and not (items or friends):
+        return recommend(run, [user], request, "error")
     from stepout.serving.lists import of_profile
 
     labels = pl.Series([user], dtype=pl.String)

@@ -38,9 +38,15 @@ class _Source(NamedTuple):
 def of_known(run: Contents, users: Ints, request: Request) -> Answer:
     (ranker, stored, _), excluded = _source(run, request), _excluded(run)
     n, is_open = _extent(run, request)
+    # A point's lists may hold what their users did later, so only the served ones can be reused.
+    may_be_stored = (
+        request.point is None and n <= stored.items.shape[1] and not request.with_reasons
+    )
 
     def some(numbers: Ints) -> Answer:
         own = Page(stored.items[numbers], stored.scores[numbers])
+        if may_be_stored and _all_pass(own, is_open):
+            return own.items[:, :n], own.scores[:, :n], None
         vectors = ranker.vectors.users[numbers]
         people = People(numbers, numbers, vectors, excluded.take(numbers), own)
         ranked, reasons = ranker.rank_known(people, n, is_open), None
@@ -49,6 +55,10 @@ def of_known(run: Contents, users: Ints, request: Request) -> Answer:
         return ranked.items, ranked.scores, reasons
 
     return _joined(in_blocks(some, users, len(run.catalogue.items)))
+
+
+def _all_pass(stored: Page, is_open: Bools | None) -> bool:
+    return bool((stored.items >= 0).all() and (is_open is None or is_open[stored.items].all()))
 
 
 def of_profile(
