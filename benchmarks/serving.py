@@ -1,13 +1,12 @@
 """One request at a time from a warm process, beside implicit's ALS with as many factors.
 
-    python benchmarks/serving.py key=value ...
+    python benchmarks/serving.py DATA [key=value ...]
 
-The settings name the data, as in datasets.py, and the run goes to the folder `run`. With the one
-word `--run=FOLDER`, a finished run is timed instead. It prints, as JSON, rows of the work,
-stepout's median seconds and implicit's. The two take turns, on the same users and items.
+DATA is a finished run's folder, or a name in datasets.py, such as "10 × Yelp", which is first run
+with `experiment=quick` and these settings. It prints the median times. The two sides take turns, on
+the same users and items. implicit takes and returns numbers, and stepout ids.
 """
 
-import json
 import sys
 from collections.abc import Callable
 from statistics import median
@@ -19,6 +18,8 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 import stepout
+from datasets import DATA
+from measuring import Row, markdown
 from stepout.runs.catalogue import Catalogue
 from stepout.runs.folder import Folder
 from stepout.runs.interactions import load_interactions
@@ -40,6 +41,13 @@ def medians(*calls: Call) -> list[float]:
     return [median(own[REQUESTS:]) for own in seconds]
 
 
+def row(work: str, ours: float, theirs: float | None = None) -> Row:
+    cells = {"Request": work, "stepout": f"{1000 * ours:.2f} ms"}
+    if theirs is None:
+        return cells
+    return cells | {"implicit": f"{1000 * theirs:.2f} ms", "Times as fast": f"{theirs / ours:.1f}"}
+
+
 def als_like(folder: Folder) -> AlternatingLeastSquares:
     """Its time does not depend on how it was fitted, so it takes the run's own vectors."""
     served = load_vectors(folder.served_model)
@@ -52,22 +60,24 @@ def als_like(folder: Folder) -> AlternatingLeastSquares:
 
 
 def main() -> None:
-    if sys.argv[1:] and sys.argv[1].startswith("--run="):
-        run = stepout.load(sys.argv[1].removeprefix("--run="))
+    if sys.argv[1] in DATA:
+        quick = ["experiment=quick", "tracking.enabled=false"]
+        run = stepout.run(overrides=[*DATA[sys.argv[1]], *quick, *sys.argv[2:]])
     else:
-        run = stepout.run(out="run", overrides=["tracking.enabled=false", *sys.argv[1:]])
+        run = stepout.load(sys.argv[1])
     folder, rng = Folder(run.path), np.random.default_rng(0)
     catalogue, links = Catalogue(folder), load_matrix(folder.links)
     owned = csr_matrix(load_interactions(folder))
     user_ids, item_ids = (side.ids.to_numpy() for side in (catalogue.users, catalogue.items))
     users = rng.choice(np.flatnonzero(owned.getnnz(axis=1)), REQUESTS)
     rows, ids = [owned[user] for user in users], user_ids[users].tolist()
-    has = [item_ids[row.indices].tolist() for row in rows]
+    has = [item_ids[own.indices].tolist() for own in rows]
     friends = [user_ids[links[[user]].indices].tolist() for user in users]
     items = rng.integers(len(item_ids), size=REQUESTS)
     # Each user's first item is denied, or the stored list would do.
     first = catalogue.items.find([run.recommend(user, 1)["item"][0] for user in ids])
     denied = np.column_stack([first, rng.integers(len(item_ids), size=(REQUESTS, DENIED - 1))])
+    # As with what is in stock, every request allows the same items.
     allowed = rng.choice(len(item_ids), min(ALLOWED, len(item_ids)), replace=False)
     deny, allow, clicked = (item_ids[part].tolist() for part in (denied, allowed, items))
 
@@ -104,7 +114,7 @@ def main() -> None:
             ),
             "A list with reasons": (lambda k: run.explain(ids[k]),),
         }
-        print(json.dumps([[name, *medians(*calls), None][:3] for name, calls in work.items()]))
+        print(markdown([row(name, *medians(*calls)) for name, calls in work.items()]))
 
 
 if __name__ == "__main__":

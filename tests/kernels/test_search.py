@@ -22,9 +22,13 @@ def test_the_index_finds_what_scoring_every_item_finds(count, width, n, with_tie
         users, items = users.round(), items.clip(-2, 2).round()
     vectors = Vectors(users.astype(np.float32), items.astype(np.float32))
     excluded = csr_array(rng.random((6, count)) < 0.3, dtype=np.float32)
-    search = ItemIndex(vectors.items).search(vectors.users)
-    close_pairs(search.rough, Rows.of(excluded))
-    found, scores = best_of_rows(search, n)
-    expected = top_n(vectors, excluded, n)
-    assert found[found >= 0].tolist() == expected.items.tolist()
-    np.testing.assert_allclose(scores[found >= 0], expected.scores, rtol=1e-5)
+    index, is_open = ItemIndex(vectors.items), np.arange(count) % 3 == 0
+    for search, closed in (
+        (index.search(vectors.users), None),
+        (index.search_among(vectors.users, np.flatnonzero(is_open)), np.flatnonzero(~is_open)),
+    ):
+        close_pairs(search.rough, Rows.of(excluded))
+        found, scores = best_of_rows(search, n)
+        expected = top_n(vectors, excluded, n, excluded_items=closed)
+        assert found[found >= 0].tolist() == expected.items.tolist()
+        np.testing.assert_allclose(scores[found >= 0], expected.scores, rtol=1e-5)

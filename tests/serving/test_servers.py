@@ -89,8 +89,10 @@ def test_the_back_end_of_the_docs_follows_a_rerun(reranked, rerun, options):
     port, session = free_port(), requests.Session()
     session.trust_env = False
     command = [sys.executable, "-m", "gunicorn", "--workers=3", "--threads=2", "--timeout=600"]
+    command += ["--no-control-socket"]  # which would lie in the home folder
 
     def get(query):
+        closing = {"Connection": "close"}  # so that the requests spread over the workers
         return session.get(f"http://127.0.0.1:{port}/{query}", timeout=300, headers=closing)
 
     def expected(run):
@@ -102,7 +104,6 @@ def test_the_back_end_of_the_docs_follows_a_rerun(reranked, rerun, options):
             "similar/i1": run.similar("i1"),
         }
 
-    closing = {"Connection": "close"}  # so that the requests spread over the workers
     with server([*command, *options, f"--bind=127.0.0.1:{port}", "app:app"], port):
         for run in (reranked, rerun):
             with staged(Path("RUN")) as work:

@@ -1,5 +1,6 @@
 """The one place where ids, which are text, become dense integers and back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -38,7 +39,7 @@ class Vocabulary:
         """Map numbers back to their ids."""
         return self.ids[numbers]
 
-    def find(self, ids: list[str]) -> Ints:
+    def find(self, ids: Sequence[str]) -> Ints:
         """Map a request's ids to their numbers, and an unknown id to -1, without a polars query."""
         return np.fromiter(map(self._number_of.get, ids, repeat(-1)), np.int32, len(ids))
 

@@ -15,10 +15,12 @@ from stepout.arrays import Bools, Floats, Ints
 from stepout.kernels.best import _replace_worst
 from stepout.kernels.bytes import load_bytes
 from stepout.kernels.caching import CACHE
-from stepout.kernels.lanes import LANES, add_product, any_above, broadcast, load, store
+from stepout.kernels.lanes import LANES, add_product, any_above, broadcast, load, prefetch, store
+from stepout.kernels.products import row_dot
 from stepout.kernels.walks import Rows
 
 PANEL = 4 * LANES
+_PREFETCH_DISTANCE = 6
 CLOSED = -np.inf
 """This rough score marks an item that may not be picked."""
 
@@ -40,6 +42,38 @@ class Search(NamedTuple):
     """Otherwise only some items have rough scores, and the rest merely show if they are open."""
 
 
+@njit(inline="always")
+def _one_user(weights: Floats, row: int, codes: Ints, panel: int, rough: Floats) -> None:
+    a = b = c = d = broadcast(0)
+    for j in range(weights.shape[1]):
+        weight, line = broadcast(weights[row, j]), panel * weights.shape[1] + j
+        a = add_product(a, weight, load_bytes(codes, line, 0))
+        b = add_product(b, weight, load_bytes(codes, line, LANES))
+        c = add_product(c, weight, load_bytes(codes, line, 2 * LANES))
+        d = add_product(d, weight, load_bytes(codes, line, 3 * LANES))
+    store(rough, row, panel * PANEL, a)
+    store(rough, row, panel * PANEL + LANES, b)
+    store(rough, row, panel * PANEL + 2 * LANES, c)
+    store(rough, row, panel * PANEL + 3 * LANES, d)
+
+
+@njit(inline="always")
+def _four_users(weights: Floats, row: int, codes: Ints, panel: int, at: int, rough: Floats) -> None:
+    """Score a part of a panel for four rows, which share the work of unpacking its bytes."""
+    a = b = c = d = broadcast(0)
+    p, q, r, s = np.uint64(row), np.uint64(row + 1), np.uint64(row + 2), np.uint64(row + 3)
+    for j in range(weights.shape[1]):
+        lanes = load_bytes(codes, panel * weights.shape[1] + j, at)
+        a = add_product(a, broadcast(weights[p, j]), lanes)
+        b = add_product(b, broadcast(weights[q, j]), lanes)
+        c = add_product(c, broadcast(weights[r, j]), lanes)
+        d = add_product(d, broadcast(weights[s, j]), lanes)
+    store(rough, row, panel * PANEL + at, a)
+    store(rough, row + 1, panel * PANEL + at, b)
+    store(rough, row + 2, panel * PANEL + at, c)
+    store(rough, row + 3, panel * PANEL + at, d)
+
+
 @njit(nogil=True, cache=CACHE)
 def rough_scores(
     users: Floats, codes: Ints, steps: Floats, errors: Floats, count: int
@@ -56,21 +90,27 @@ def rough_scores(
             weights[row, j] = users[row, j] * steps[j]
             slack[row] += abs(users[row, j]) * errors[j]
     rough = np.empty((len(users), count + -count % PANEL), np.float32)
+    in_fours = len(users) - len(users) % 4
     for panel in range(rough.shape[1] // PANEL):
-        for row in range(len(users)):
-            a = b = c = d = broadcast(0)
-            for j in range(width):
-                weight, at = broadcast(weights[row, j]), panel * width + j
-                a = add_product(a, weight, load_bytes(codes, at, 0))
-                b = add_product(b, weight, load_bytes(codes, at, LANES))
-                c = add_product(c, weight, load_bytes(codes, at, 2 * LANES))
-                d = add_product(d, weight, load_bytes(codes, at, 3 * LANES))
-            store(rough, row, panel * PANEL, a)
-            store(rough, row, panel * PANEL + LANES, b)
-            store(rough, row, panel * PANEL + 2 * LANES, c)
-            store(rough, row, panel * PANEL + 3 * LANES, d)
+        for row in range(0, in_fours, 4):
+            for at in range(0, PANEL, LANES):
+                _four_users(weights, row, codes, panel, at, rough)
+        for row in range(in_fours, len(users)):
+            _one_user(weights, row, codes, panel, rough)
     rough[:, count:] = CLOSED
     return rough, slack
+
+
+@njit(nogil=True, cache=CACHE)
+def few_scores(users: Floats, items: Floats, few: Ints) -> Floats:
+    """Return a search's `rough` from the vectors of a few items. All the others are closed."""
+    rough = np.full((len(users), len(items) + -len(items) % PANEL), CLOSED, np.float32)
+    for k, item in enumerate(few):
+        for at in range(0, items.shape[1], LANES):
+            prefetch(items, few[min(k + _PREFETCH_DISTANCE, len(few) - 1)], at)
+        for row in range(len(users)):
+            rough[row, item] = row_dot(users, row, items, item)
+    return rough
 
 
 @njit(nogil=True, cache=CACHE)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stepout.arrays import Floats, Ints
-from stepout.kernels.search import PANEL, Search, among_all, rough_scores
+from stepout.kernels.search import PANEL, Search, among_all, few_scores, rough_scores
 from stepout.ranking.top_n import order_of_ties
 
 _LEVELS = 254
@@ -21,7 +21,8 @@ class ItemIndex:
         self._count, width = coded.shape
         low, high = self.items.min(axis=0), self.items.max(axis=0)
         self._steps = np.where(high > low, (high - low) / _LEVELS, 1).astype(np.float32)
-        self._errors = (high - low) / _LEVELS + _ROUNDING * np.maximum(high, -low)
+        self._rounding = _ROUNDING * np.maximum(high, -low)
+        self._errors = (high - low) / _LEVELS + self._rounding
         panels = np.zeros((-(-self._count // PANEL), width, PANEL), np.int8)
         for panel, start in zip(panels, range(0, self._count, PANEL), strict=True):
             levels = np.rint((coded[start : start + PANEL] - low) / self._steps)
@@ -37,3 +38,9 @@ class ItemIndex:
             rough = among_all(rough, self._only, len(self.items))
         is_whole = self._only is None
         return Search(users, self.items, rough, slack, self._order, self._places, is_whole)
+
+    def search_among(self, users: Floats, few: Ints) -> Search:
+        """Begin a search in which only a few items are open, and so no other is read."""
+        slack = (np.abs(users) * self._rounding).sum(axis=1) + np.float32(1e-30)
+        rough = few_scores(users, self.items, few)
+        return Search(users, self.items, rough, slack, self._order, self._places, True)

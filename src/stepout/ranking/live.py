@@ -19,6 +19,9 @@ from stepout.ranking.lists import Lists
 from stepout.ranking.rescored import Rescored
 from stepout.ranking.scores import Scores
 
+# Under this share of the items, their vectors are read sooner than the bytes of all.
+_FEW = 0.05
+
 
 class People(NamedTuple):
     """These are some users to rank for. Each has a row in every array."""
@@ -85,6 +88,9 @@ class LiveRanker:
         Stored candidates are often enough, and then only the offered items need the vectors.
         """
         heads = Heads(self.heads.rows.take(people.users), self.heads.bounds[people.users])
+        if is_open is not None and np.count_nonzero(is_open) < _FEW * len(is_open):
+            search = self.index.search_among(people.vectors, is_open.nonzero()[0])
+            return self._rank(search, heads, people, n, None)[0]
         index = self._index_of_offers if len(heads.rows.columns) else self.index
         ranked, lacking = self._rank(index.search(people.vectors), heads, people, n, is_open)
         if len(lacking):

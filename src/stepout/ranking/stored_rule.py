@@ -19,7 +19,7 @@ def plain_rule(shape: tuple[int, int], n: int) -> StoredRule:
     return StoredRule(
         page=n,
         keep=n,
-        candidates=2 * n,
+        candidates=n,
         user_terms=np.zeros((users, 0), np.float32),
         item_terms=np.zeros((items, 0), np.float32),
         user_communities=np.full(users, -1, np.int32),

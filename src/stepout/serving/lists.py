@@ -1,5 +1,6 @@
 """The lists that are ranked on request, for known users, newcomers and unknown ids."""
 
+from functools import lru_cache, partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -22,7 +23,10 @@ from stepout.serving.blocks import in_blocks
 from stepout.serving.contents import Contents
 from stepout.serving.graph import NO_ROW, NOBODY, extended, profiles_of, served_blend, with_first
 from stepout.serving.reasons import Reasons, reasons_for
-from stepout.serving.requests import Request, known_numbers, numbers_of
+from stepout.serving.requests import Request, known_numbers, numbers_of, open_items
+
+# Many requests share a filter, such as what is in stock, and its ids take long to look up.
+_MASKS = 8
 
 Answer: TypeAlias = tuple[Ints, Floats, Reasons | None]
 """These are the items, the scores and the reasons of users × n entries."""
@@ -129,8 +133,12 @@ def with_popular(run: Contents, of_known: Answer, is_known: Bools, request: Requ
 
 def _extent(run: Contents, request: Request) -> tuple[int, Bools | None]:
     """Return how long a list can be, and the mask of the items that it may hold."""
-    items = run.catalogue.items
-    return min(request.n, len(items)), request.open_items(items, run.excluded_items)
+    items, excluded = run.catalogue.items, run.excluded_items
+    n = min(request.n, len(items))
+    if not (request.is_filtered or len(excluded)):
+        return n, None
+    mask = run.once("masks", lambda: lru_cache(_MASKS)(partial(open_items, items, excluded)))
+    return n, mask(request.allow, request.deny)
 
 
 def _joined(parts: list[Answer]) -> Answer:

@@ -12,6 +12,7 @@ from stepout.errors import SettingsError, UnknownIdError
 Id: TypeAlias = str | int
 Ids: TypeAlias = Id | Iterable[Id]
 Unknown: TypeAlias = Literal["error", "popular", "skip"]
+Filter: TypeAlias = tuple[str, ...] | None
 _POLICIES = get_args(Unknown)
 
 
@@ -44,8 +45,8 @@ class Request(NamedTuple):
     """A request says what each of its lists should be."""
 
     n: int
-    allow: list[str] | None
-    deny: list[str] | None
+    allow: Filter
+    deny: Filter
     point: str | None
     with_reasons: bool
 
@@ -53,25 +54,22 @@ class Request(NamedTuple):
     def of(
         cls, n: int, allow: Ids | None, deny: Ids | None, point: str | None, with_reasons: bool
     ) -> "Request":
-        allowed, denied = (None if ids is None else as_ids(ids) for ids in (allow, deny))
+        allowed, denied = (None if ids is None else tuple(as_ids(ids)) for ids in (allow, deny))
         return cls(length(n), allowed, denied or None, point, with_reasons)
 
     @property
     def is_filtered(self) -> bool:
         return self.allow is not None or self.deny is not None
 
-    def open_items(self, items: Vocabulary, excluded: Ints) -> Bools | None:
-        """Mark the items that a list may hold, or return None if that is all of them."""
-        if not (self.is_filtered or len(excluded)):
-            return None
-        # An unknown id has the number -1, and so falls on a spare last place.
-        is_open = np.full(len(items) + 1, self.allow is None)
-        if self.allow:
-            is_open[items.find(self.allow)] = True
-        if self.deny:
-            is_open[items.find(self.deny)] = False
-        is_open[excluded] = False
-        return is_open[:-1]
+
+def open_items(items: Vocabulary, excluded: Ints, allow: Filter, deny: Filter) -> Bools:
+    """Mark the items that a list may hold."""
+    # An unknown id has the number -1, and so falls on a spare last place.
+    is_open = np.full(len(items) + 1, allow is None)
+    is_open[items.find(allow or ())] = True
+    is_open[items.find(deny or ())] = False
+    is_open[excluded] = False
+    return is_open[:-1]
 
 
 def known_numbers(ids: list[str], vocabulary: Vocabulary) -> Ints:
