@@ -1,4 +1,4 @@
-"""Test NDCG of DiffNet and the joint model, with defaults, beside popularity and implicit's ALS.
+"""Test NDCG of DiffNet, the joint model and its blend, beside the baselines and implicit's ALS.
 
     python benchmarks/accuracy.py SPLITS key=value ...
 
@@ -59,9 +59,10 @@ def main() -> None:
         with TemporaryDirectory() as scratch:
             folder, row = Folder(Path(scratch)), {}
             for model in ("diffnet", "joint"):
-                settings = checked(composed([*own, f"model={model}", f"seed={seed}", *overrides]))
+                chosen = [f"model={model}", f"blend={model == 'joint'}", f"seed={seed}"]
+                settings = checked(composed([*own, *chosen, *overrides]))
                 run_steps(settings, folder.root, steps=CHAIN[: CHAIN.index("pareto")])
-                for name in ("popular", f"{model}_plain"):
+                for name in ("popular", "knn", f"{model}_plain", *["blend_plain"] * settings.blend):
                     row[name] = read_json(folder.metrics(name))["ndcg"]
             train, valid, test = map(load_matrix, (folder.train, folder.valid, folder.test))
             known, excluded_pairs = load_excluded_pairs(folder)

@@ -38,6 +38,7 @@ DUMP = synthetic(
 )
 SHORT = [
     "experiment=quick",
+    "model=diffnet",
     "train.max_epochs=5",
     "features.epochs=1",
     "rerank.points=2",

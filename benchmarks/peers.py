@@ -138,7 +138,8 @@ def race(seeds: int) -> Result:
 
 
 def results() -> Iterator[Result]:
-    short = ["experiment=quick", "rerank=none", "train.max_epochs=10", "model.dim=64"]
+    short = ["experiment=accurate", "blend=false", "model=diffnet", "model.dim=64"]
+    short.append("train.max_epochs=10")
     quiet = ["features.epochs=1", "tracking.enabled=false"]
     run = stepout.run(out=FOLDER.root, overrides=[*sys.argv[1:], *short, *quiet])
     rounds = 1 if run.summary["interactions"] > MANY else 3

@@ -23,9 +23,11 @@ _STEPS = {
     "split": "`split`",
     "eigenvector": "`eigenvector`",
     "word2vec": "`word2vec`",
+    "baselines": "`baselines`",
     "train@diffnet_plain": "`train` of DiffNet",
     "train@joint_plain": "`train` of `joint`",
-    "rerank@joint_plain": "`rerank`",
+    "blend@blend_plain": "`blend`",
+    "rerank@blend_plain": "`rerank`",
     "expand@diffnet_plain": "`expand`",
 }
 
