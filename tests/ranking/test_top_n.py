@@ -81,3 +81,15 @@ def test_memory_does_not_grow_with_users_times_items():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < shape[0] * shape[1] / 10
+
+
+@given(masks(6, 60), st.integers(1, 12), st.integers(0, 99))
+def test_scores_that_all_users_share_give_the_same_lists_by_the_short_cut(excluded_pairs, n, seed):
+    users, items = excluded_pairs.shape
+    scores = np.random.default_rng(seed).integers(-3, 4, (items, 1)).astype(np.float32)
+    short, long = (
+        top_n(Vectors(np.full((users, 1), x, np.float32), scores / x), sparse(excluded_pairs), n)
+        for x in (1, 2)
+    )
+    assert np.array_equal(short.items, long.items)
+    assert np.array_equal(short.scores, long.scores)

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from stepout.arrays import Floats, Ints, Sparse
+from stepout.data.network import row_sizes
 from stepout.kernels.best import best_items
 from stepout.models.vectors import Vectors
 from stepout.progress import progress
@@ -33,6 +34,7 @@ def top_n(
     order = order_of_ties(len(vectors.items))
     if excluded_items is not None:
         order = order[~np.isin(order, excluded_items)]
+    order = _within_reach(vectors, order, n + int(row_sizes(excluded_pairs).max(initial=0)))
     catalogue, n = vectors.items[order], min(n, len(order))
     items, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
     size = max(_PAIRS_AT_ONCE // max(len(order), 1), _LEAST_USERS_AT_ONCE)
@@ -44,6 +46,13 @@ def top_n(
             )
             bar.update(len(users[rows]))
     return Lists.of_rows(users, np.r_[order, np.int32(-1)][items], scores)
+
+
+def _within_reach(vectors: Vectors, order: Ints, depth: int) -> Ints:
+    """Where all users share one score for each item, keep the items that a list could reach."""
+    if vectors.users.shape[1] > 1 or depth >= len(order) or not (vectors.users == 1).all():
+        return order
+    return order[np.sort(np.argsort(-vectors.items[order, 0], stable=True)[:depth])]
 
 
 def order_of_ties(count: int) -> Ints:
