@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 import stepout
 from samples import QUICK, pairs, town_frames
 from stepout.atomic import read_json, write_json
-from stepout.errors import SettingsError, UnknownIdError
+from stepout.errors import InputError, SettingsError, UnknownIdError
 from stepout.kernels.paging import Page
 from stepout.ranking.live import People
 from stepout.runs.folder import Folder
@@ -174,6 +174,12 @@ def test_an_unknown_user_need_not_fail_a_batch(reranked):
     assert reranked.recommend("who", unknown="skip").schema == known.schema
     with pytest.raises(SettingsError, match="error, popular, skip"):
         reranked.recommend("u1", unknown="ignore")
+
+
+@pytest.mark.parametrize("wrong", [Path("sold_out.csv"), pl.DataFrame({"item": ["i1"]})])
+def test_a_filter_that_is_no_list_of_ids_is_refused(reranked, wrong):
+    with pytest.raises(InputError, match="a list or a column of ids"):
+        reranked.recommend("u1", deny=wrong)
 
 
 def group(table, column="item"):

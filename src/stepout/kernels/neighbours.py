@@ -57,7 +57,8 @@ def describe(owned: Rows, friends: Rows, users: Floats, items: Floats) -> tuple[
             sizes[row, 3] += items[item, width] / (len(own) + _PRIOR_ITEMS)
         for friend in linked:
             _add(of_friends, _inverse_length(users[friend, :width]), users[friend])
-        scale = _inverse_length(of_items + of_friends)
+        square = _dot(tastes[row], tastes[row]) + 2 * _dot(of_items, of_friends)
+        scale = square**-0.5 if square > 0 else 0.0
         for j in range(2 * width):
             tastes[row, j] *= scale
         sizes[row, 0], sizes[row, 1], sizes[row, 2] = 1, np.log1p(len(own)), np.log1p(len(linked))
@@ -79,7 +80,7 @@ def fold_in(
     for row in range(len(tastes)):
         taste = vectors[row, :width]
         for j in range(tastes.shape[1]):
-            _add(taste, tastes[row, j], to_direction[j])
+            _add(taste, np.float64(tastes[row, j]), to_direction[j])
         length = min(max(_dot(sizes[row], to_scales[0]), ranges[0, 0]), ranges[0, 1])
         weight = min(max(_dot(sizes[row], to_scales[1]), ranges[1, 0]), ranges[1, 1])
         scale = length * _inverse_length(taste)
@@ -112,16 +113,19 @@ def nearest_owned(lists: Ints, owned: Rows, items: Floats, count: int) -> Ints:
 def linked_owned(lists: Ints, owned: Rows, similar: Rows, count: int) -> Ints:
     """Do as `nearest_owned` does, by each own item's weight times its value in `similar`."""
     linked = np.full((*lists.shape, count), -1, np.int32)
+    places = np.zeros(len(similar.starts), np.int32)  # the item -1 falls on a spare last one
     for row in range(len(lists)):
-        shares, order = np.zeros((lists.shape[1], count), np.float32), np.argsort(lists[row])
-        ascending = lists[row][order]
+        shares = np.zeros((lists.shape[1], count), np.float32)
+        for k, item in enumerate(lists[row]):
+            places[item] = k + 1
         for j in range(owned.starts[row], owned.starts[row + 1]):
             own = owned.columns[j]
             for k in range(similar.starts[own], similar.starts[own + 1]):
-                at = min(np.searchsorted(ascending, similar.columns[k]), len(order) - 1)
-                share = owned.values[j] * similar.values[k]
-                if ascending[at] == similar.columns[k] and share > shares[order[at], -1]:
-                    insert(linked[row, order[at]], shares[order[at]], own, share)
+                at, share = places[similar.columns[k]] - 1, owned.values[j] * similar.values[k]
+                if at >= 0 and share > shares[at, -1]:
+                    insert(linked[row, at], shares[at], own, share)
+        for item in lists[row]:
+            places[item] = 0
     return linked
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from stepout.arrays import Bools, Floats, Ints
+from stepout.kernels.best import _contains
 from stepout.kernels.caching import CACHE
 from stepout.kernels.search import CLOSED, Search, best_open
 from stepout.kernels.walks import Rows
@@ -83,7 +84,7 @@ def _best(
         item = head.columns[k]
         if end == stop or search.rough[row, item] == CLOSED:
             continue
-        if len(among) == 0 or among[min(np.searchsorted(among, item), len(among) - 1)] == item:
+        if len(among) == 0 or _contains(among, 0, len(among), item):
             pool.items[end], pool.scores[end], end = item, head.values[k], end + 1
     if np.isnan(bound) or n == 0 or (end == stop and pool.scores[end - 1] >= bound):
         return end
@@ -110,13 +111,15 @@ def _candidates(
     Its best items come first, then the offered ones, and then `further` of its next best. The
     count is -1 if the search lacks the scores that this would take.
     """
-    room, rough = rule.candidates + rule.offer_counts.sum() + further, search.rough[row]
+    room, rough = rule.candidates + further, search.rough[row]
+    for count in rule.offer_counts:
+        room += count
     pool = Page(np.empty(room, np.int32), np.empty(room))
     ranks, everything = np.empty(room, np.int32), np.empty(0, np.int32)
     for item in heads.rows.columns[heads.rows.starts[row] : heads.rows.starts[row + 1]]:
         if rough[item] != CLOSED:
             rough[item] = np.nan  # it is open, and the model's score does not count
-    best = end = _best(search, heads, row, everything, rule.candidates, pool, 0)
+    best = end = _best(search, heads, row, everything, rule.candidates, pool, np.int64(0))
     if best < 0:
         return pool, ranks, -1
     for k in range(best):
@@ -124,7 +127,7 @@ def _candidates(
     for offer in range(len(rule.offer_counts)):
         among = rule.offer_items[rule.offer_starts[offer] : rule.offer_starts[offer + 1]]
         if rule.offered[like, offer] and len(among):
-            end = _best(search, heads, row, among, rule.offer_counts[offer], pool, end)
+            end = _best(search, heads, row, among, np.int64(rule.offer_counts[offer]), pool, end)
     size = best
     for k in range(best, end):  # an insertion sort that drops the repeats
         item, score, at = pool.items[k], pool.scores[k], size
@@ -190,15 +193,15 @@ def _fill(
     relevance, worth = _worth(rule, pool.items, ranks, user, like)
     for k, item in enumerate(pool.items):
         relevance[k] -= rule.keep_prices[item]
-    positions = np.full(len(out.items), len(ranks), np.int64)
+    positions = np.empty(len(out.items), np.int64)
     is_listed, size = np.zeros(len(ranks), np.bool_), len(stored.items)
     for at in range(size):
         out.items[at], out.scores[at] = stored.items[at], stored.scores[at]
-        out_ranks[at] = len(rule.prices)
+        positions[at], out_ranks[at] = len(ranks), len(rule.prices)
         for k in range(len(ranks)):
             if pool.items[k] == stored.items[at]:
                 is_listed[k], positions[at], out_ranks[at] = True, k, ranks[k]
-    waiting, count, entered = np.empty(len(ranks), np.int64), 0, 0
+    waiting, count, entered = np.empty(len(ranks), np.int64), np.int64(0), 0
     for start in range(0, len(out.items), rule.page):
         while entered < min(first + start, len(ranks)):
             waiting[count], count, entered = entered, count + 1, entered + 1
@@ -228,6 +231,35 @@ def _fill(
 
 
 @njit(nogil=True, cache=CACHE)
+def _fill_lists(
+    search: Search,
+    heads: Heads,
+    rule: StoredRule,
+    users: Ints,
+    likes: Ints,
+    stored: Page,
+    lists: Page,
+    plain_ranks: Ints,
+    is_lacking: Bools,
+) -> None:
+    staying = Page(np.empty(rule.page, np.int32), np.empty(rule.page))
+    further = lists.items.shape[1] - rule.page
+    for row in range(len(users)):
+        count, is_whole = 0, np.bool_(True)
+        for k, item in enumerate(stored.items[row]):
+            if item >= 0 and search.rough[row, item] == CLOSED:
+                is_whole = np.bool_(False)
+            elif item >= 0:
+                staying.items[count], staying.scores[count] = item, stored.scores[row, k]
+                count += 1
+        pool, ranks, first = _candidates(search, heads, rule, row, likes[row], further)
+        is_lacking[row] = first < 0
+        if first >= 0:
+            own, user = Page(staying.items[:count], staying.scores[:count]), users[row]
+            out = Page(lists.items[row], lists.scores[row])
+            _fill(rule, pool, ranks, first, user, likes[row], own, is_whole, out, plain_ranks[row])
+
+
 def fill_lists(
     search: Search, heads: Heads, rule: StoredRule, users: Ints, likes: Ints, stored: Page, n: int
 ) -> tuple[Ints, Floats, Bools, Ints]:
@@ -238,31 +270,14 @@ def fill_lists(
     shorter list is the start of a longer one. This uses up the search's rough scores. The last
     result holds the rows that stay empty, because they need a search of all the items.
     """
-    shape = len(users), -(-n // rule.page) * rule.page
-    items, scores = np.full(shape, -1, np.int32), np.zeros(shape)
-    plain_ranks, is_lacking = np.zeros(shape, np.int32), np.zeros(len(users), np.bool_)
-    staying = Page(np.empty(rule.page, np.int32), np.empty(rule.page))
-    for row in range(len(users)):
-        count, is_whole = 0, True
-        for k, item in enumerate(stored.items[row]):
-            if item >= 0 and search.rough[row, item] == CLOSED:
-                is_whole = False
-            elif item >= 0:
-                staying.items[count], staying.scores[count] = item, stored.scores[row, k]
-                count += 1
-        pool, ranks, first = _candidates(search, heads, rule, row, likes[row], shape[1] - rule.page)
-        if first < 0:
-            is_lacking[row] = True
-            continue
-        own = Page(staying.items[:count], staying.scores[:count])
-        out = Page(items[row], scores[row])
-        _fill(
-            rule, pool, ranks, first, users[row], likes[row], own, is_whole, out, plain_ranks[row]
-        )
-    is_early = plain_ranks > (np.arange(shape[1]) // rule.page + 1) * rule.page
-    return (
-        items[:, :n].copy(),
-        scores[:, :n].copy(),
-        is_early[:, :n].copy(),
-        is_lacking.nonzero()[0],
-    )
+    # Another system's scores may need double precision, and one compiled loop serves all.
+    starts, columns, values = heads.rows
+    heads = Heads(Rows(starts, columns, values.astype(float)), heads.bounds)
+    stored = Page(stored.items, stored.scores.astype(float))
+    shape = len(users), n + -n % rule.page
+    lists = Page(np.full(shape, -1, np.int32), np.zeros(shape))
+    plain_ranks, is_lacking = np.zeros(shape, np.int32), np.empty(len(users), bool)
+    _fill_lists(search, heads, rule, users, likes, stored, lists, plain_ranks, is_lacking)
+    is_early = plain_ranks[:, :n] > (np.arange(n) // rule.page + 1) * rule.page
+    items, scores = lists.items[:, :n].copy(), lists.scores[:, :n].astype(values.dtype)
+    return items, scores, is_early, is_lacking.nonzero()[0]

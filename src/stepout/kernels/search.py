@@ -21,7 +21,9 @@ from stepout.kernels.walks import Rows
 
 PANEL = 4 * LANES
 _PREFETCH_DISTANCE = 6
-CLOSED = -np.inf
+LEAST_SLACK = np.float32(1e-30)
+"""This lets equal rough scores through, where a user's vector is all zeros."""
+CLOSED = np.float32(-np.inf)
 """This rough score marks an item that may not be picked."""
 
 
@@ -83,9 +85,10 @@ def rough_scores(
     `codes` holds `count` items in panels, whose row j has the j-th number of PANEL items. A unit
     there stands for steps[j], and the rounding of two items differs by at most errors[j].
     """
-    weights, width = np.empty_like(users), users.shape[1]
-    slack = np.full(len(users), 1e-30, np.float32)
+    weights, width = np.empty(users.shape, np.float32), users.shape[1]
+    slack = np.empty(len(users), np.float32)
     for row in range(len(users)):
+        slack[row] = LEAST_SLACK
         for j in range(width):
             weights[row, j] = users[row, j] * steps[j]
             slack[row] += abs(users[row, j]) * errors[j]
@@ -97,14 +100,17 @@ def rough_scores(
                 _four_users(weights, row, codes, panel, at, rough)
         for row in range(in_fours, len(users)):
             _one_user(weights, row, codes, panel, rough)
-    rough[:, count:] = CLOSED
+    for row in range(len(users)):
+        for item in range(count, rough.shape[1]):
+            rough[row, item] = CLOSED
     return rough, slack
 
 
 @njit(nogil=True, cache=CACHE)
 def few_scores(users: Floats, items: Floats, few: Ints) -> Floats:
     """Return a search's `rough` from the vectors of a few items. All the others are closed."""
-    rough = np.full((len(users), len(items) + -len(items) % PANEL), CLOSED, np.float32)
+    rough = np.empty((len(users), len(items) + -len(items) % PANEL), np.float32)
+    rough.fill(CLOSED)
     for k, item in enumerate(few):
         for at in range(0, items.shape[1], LANES):
             prefetch(items, few[min(k + _PREFETCH_DISTANCE, len(few) - 1)], at)
@@ -136,7 +142,7 @@ def close_items(rough: Floats, is_open: Bools) -> None:
     """Close to every row the items that the mask does not mark."""
     for row in range(len(rough)):
         for item in range(len(is_open)):
-            rough[row, item] = rough[row, item] if is_open[item] else np.float32(CLOSED)
+            rough[row, item] = rough[row, item] if is_open[item] else CLOSED
 
 
 @njit(cache=CACHE, fastmath={"contract"})
@@ -155,12 +161,20 @@ def _true_scores(user: Floats, items: Floats, numbers: Ints) -> Floats:
 
 
 @njit(cache=CACHE)
+def _empty_heap(n: int) -> tuple[Ints, Floats]:
+    places, scores = np.empty((1, n), np.int32), np.empty((1, n), np.float32)
+    for k in range(n):
+        places[0, k], scores[0, k] = -1, CLOSED
+    return places, scores
+
+
+@njit(cache=CACHE)
 def _shortlist(rough: Floats, row: int, slack: float, among: Ints, n: int) -> Ints:
     """Return the open items whose rough score is within `slack` of the n-th best."""
     whole = len(among) == 0
     size = rough.shape[1] if whole else len(among)
-    unused, heap = np.zeros((1, n), np.int32), np.full((1, n), CLOSED, np.float32)
-    found, count, floor = np.empty(size, np.int32), 0, np.float32(CLOSED)
+    (unused, heap), zero = _empty_heap(n), np.int64(0)
+    found, count, floor = np.empty(size, np.int32), 0, CLOSED
     for start in range(0, size, LANES):
         if whole and not any_above(load(rough, row, start), floor):
             continue
@@ -169,7 +183,7 @@ def _shortlist(rough: Floats, row: int, slack: float, among: Ints, n: int) -> In
             if rough[row, item] > floor:
                 found[count], count = item, count + 1
                 if rough[row, item] > heap[0, 0]:
-                    _replace_worst(unused, heap, 0, n, 0, rough[row, item])
+                    _replace_worst(unused, heap, zero, n, zero, rough[row, item])
                     floor = heap[0, 0] - slack
     kept = 0
     for item in found[:count]:
@@ -188,26 +202,27 @@ def best_open(search: Search, row: int, among: Ints, n: int) -> tuple[Ints, Floa
         return np.empty(0, np.int32), np.empty(0, np.float32)
     items = _shortlist(search.rough, row, search.slack[row], among, n)
     n = min(n, len(items))
-    places, scores = np.full((1, n), -1, np.int32), np.full((1, n), -np.inf, np.float32)
+    (places, scores), zero = _empty_heap(n), np.int64(0)
     for k, score in enumerate(_true_scores(search.users[row], search.items, items)):
-        place = search.places[items[k]]
+        place = np.int64(search.places[items[k]])
         if score > scores[0, 0] or (score == scores[0, 0] and place < places[0, 0]):
-            _replace_worst(places, scores, 0, n, place, score)
+            _replace_worst(places, scores, zero, n, place, score)
     for end in range(n - 1, -1, -1):  # a heap sort
-        place, score = places[0, end], scores[0, end]
+        place, score = np.int64(places[0, end]), scores[0, end]
         items[end], scores[0, end] = search.order[places[0, 0]], scores[0, 0]
         if end:
-            _replace_worst(places, scores, 0, end, place, score)
+            _replace_worst(places, scores, zero, end, place, score)
     return items[:n], scores[0]
 
 
 @njit(nogil=True, cache=CACHE)
 def best_of_rows(search: Search, n: int) -> tuple[Ints, Floats]:
     """Return each row's n best open items and their scores, padded with -1 and -∞."""
-    items = np.full((len(search.rough), n), -1, np.int32)
-    scores = np.full((len(search.rough), n), -np.inf, np.float32)
+    items = np.empty((len(search.rough), n), np.int32)
+    scores = np.empty((len(search.rough), n), np.float32)
     for row in range(len(items)):
         found, their_scores = best_open(search, row, np.empty(0, np.int32), n)
-        for k in range(len(found)):
-            items[row, k], scores[row, k] = found[k], their_scores[k]
+        for k in range(n):
+            items[row, k] = found[k] if k < len(found) else -1
+            scores[row, k] = their_scores[k] if k < len(found) else CLOSED
     return items, scores

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stepout.arrays import Floats, Ints
-from stepout.kernels.search import PANEL, Search, among_all, few_scores, rough_scores
+from stepout.kernels.search import LEAST_SLACK, PANEL, Search, among_all, few_scores, rough_scores
 from stepout.ranking.top_n import order_of_ties
 
 _LEVELS = 254
@@ -41,6 +41,6 @@ class ItemIndex:
 
     def search_among(self, users: Floats, few: Ints) -> Search:
         """Begin a search in which only a few items are open, and so no other is read."""
-        slack = (np.abs(users) * self._rounding).sum(axis=1) + np.float32(1e-30)
+        slack = (np.abs(users) * self._rounding).sum(axis=1) + LEAST_SLACK
         rough = few_scores(users, self.items, few)
         return Search(users, self.items, rough, slack, self._order, self._places, True)

@@ -128,14 +128,10 @@ class LiveRanker:
         close_pairs(search.rough, people.excluded)
         if is_open is not None:
             close_items(search.rough, is_open)
-        # Another system's scores may need double precision, and one compiled loop serves all.
-        (starts, columns, values), bounds = heads
-        heads = Heads(Rows(starts, columns, values.astype(float)), bounds)
-        stored = Page(people.stored.items, people.stored.scores.astype(float))
         items, scores, reranked, lacking = fill_lists(
-            search, heads, self.rule, people.users, people.likes, stored, n
+            search, heads, self.rule, people.users, people.likes, people.stored, n
         )
-        return Ranked(items, scores.astype(values.dtype), reranked), lacking
+        return Ranked(items, scores, reranked), lacking
 
 
 def _best_of_model(search: Search, profiles: Profiles) -> Rows:

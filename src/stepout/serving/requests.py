@@ -1,13 +1,14 @@
 """What a caller asks for, in a run's numbers."""
 
 from collections.abc import Iterable
+from os import PathLike
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from stepout.arrays import Bools, Ints
 from stepout.data.vocabulary import Vocabulary
-from stepout.errors import SettingsError, UnknownIdError
+from stepout.errors import InputError, SettingsError, UnknownIdError
 
 Id: TypeAlias = str | int
 Ids: TypeAlias = Id | Iterable[Id]
@@ -18,6 +19,9 @@ _POLICIES = get_args(Unknown)
 
 def as_ids(ids: Ids) -> list[str]:
     """Return one id or many as text, without the spaces around them."""
+    # A filter passes over unknown ids, so what is no list of ids must not be taken for one.
+    if isinstance(ids, PathLike) or len(getattr(ids, "shape", ())) > 1:
+        raise InputError(f"Give one id, or a list or a column of ids, not a {type(ids).__name__}.")
     if isinstance(ids, str) or not isinstance(ids, Iterable):
         return [str(ids).strip()]
     # An array hands over its values much faster all at once.
