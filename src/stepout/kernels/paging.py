@@ -3,7 +3,7 @@
 Like those of `search`, these loops use no thread pool and release the GIL.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -119,7 +119,8 @@ def _candidates(
     for item in heads.rows.columns[heads.rows.starts[row] : heads.rows.starts[row + 1]]:
         if rough[item] != CLOSED:
             rough[item] = np.nan  # it is open, and the model's score does not count
-    best = end = _best(search, heads, row, everything, rule.candidates, pool, np.int64(0))
+    zero: Any = np.int64(0)  # a literal would have numba compile the callee once more
+    best = end = _best(search, heads, row, everything, rule.candidates, pool, zero)
     if best < 0:
         return pool, ranks, -1
     for k in range(best):
@@ -127,7 +128,7 @@ def _candidates(
     for offer in range(len(rule.offer_counts)):
         among = rule.offer_items[rule.offer_starts[offer] : rule.offer_starts[offer + 1]]
         if rule.offered[like, offer] and len(among):
-            end = _best(search, heads, row, among, np.int64(rule.offer_counts[offer]), pool, end)
+            end = _best(search, heads, row, among, zero + rule.offer_counts[offer], pool, end)
     size = best
     for k in range(best, end):  # an insertion sort that drops the repeats
         item, score, at = pool.items[k], pool.scores[k], size
@@ -201,7 +202,8 @@ def _fill(
         for k in range(len(ranks)):
             if pool.items[k] == stored.items[at]:
                 is_listed[k], positions[at], out_ranks[at] = True, k, ranks[k]
-    waiting, count, entered = np.empty(len(ranks), np.int64), np.int64(0), 0
+    waiting, entered = np.empty(len(ranks), np.int64), 0
+    count: Any = np.int64(0)
     for start in range(0, len(out.items), rule.page):
         while entered < min(first + start, len(ranks)):
             waiting[count], count, entered = entered, count + 1, entered + 1
@@ -245,10 +247,10 @@ def _fill_lists(
     staying = Page(np.empty(rule.page, np.int32), np.empty(rule.page))
     further = lists.items.shape[1] - rule.page
     for row in range(len(users)):
-        count, is_whole = 0, np.bool_(True)
+        count = lost = 0
         for k, item in enumerate(stored.items[row]):
             if item >= 0 and search.rough[row, item] == CLOSED:
-                is_whole = np.bool_(False)
+                lost += 1
             elif item >= 0:
                 staying.items[count], staying.scores[count] = item, stored.scores[row, k]
                 count += 1
@@ -257,7 +259,7 @@ def _fill_lists(
         if first >= 0:
             own, user = Page(staying.items[:count], staying.scores[:count]), users[row]
             out = Page(lists.items[row], lists.scores[row])
-            _fill(rule, pool, ranks, first, user, likes[row], own, is_whole, out, plain_ranks[row])
+            _fill(rule, pool, ranks, first, user, likes[row], own, lost == 0, out, plain_ranks[row])
 
 
 def fill_lists(

@@ -6,7 +6,7 @@ one. These loops answer requests. They use no thread pool and release the GIL, s
 threads and forked processes may run them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -173,7 +173,8 @@ def _shortlist(rough: Floats, row: int, slack: float, among: Ints, n: int) -> In
     """Return the open items whose rough score is within `slack` of the n-th best."""
     whole = len(among) == 0
     size = rough.shape[1] if whole else len(among)
-    (unused, heap), zero = _empty_heap(n), np.int64(0)
+    unused, heap = _empty_heap(n)
+    zero: Any = np.int64(0)  # a literal would have numba compile the callee once more
     found, count, floor = np.empty(size, np.int32), 0, CLOSED
     for start in range(0, size, LANES):
         if whole and not any_above(load(rough, row, start), floor):
@@ -202,9 +203,10 @@ def best_open(search: Search, row: int, among: Ints, n: int) -> tuple[Ints, Floa
         return np.empty(0, np.int32), np.empty(0, np.float32)
     items = _shortlist(search.rough, row, search.slack[row], among, n)
     n = min(n, len(items))
-    (places, scores), zero = _empty_heap(n), np.int64(0)
+    places, scores = _empty_heap(n)
+    zero: Any = np.int64(0)
     for k, score in enumerate(_true_scores(search.users[row], search.items, items)):
-        place = np.int64(search.places[items[k]])
+        place: Any = np.int64(search.places[items[k]])
         if score > scores[0, 0] or (score == scores[0, 0] and place < places[0, 0]):
             _replace_worst(places, scores, zero, n, place, score)
     for end in range(n - 1, -1, -1):  # a heap sort
