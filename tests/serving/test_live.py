@@ -16,6 +16,7 @@ from samples import QUICK, pairs, town_frames
 from stepout.atomic import read_json, write_json
 from stepout.errors import InputError, SettingsError, UnknownIdError
 from stepout.kernels.paging import Page
+from stepout.ranking.goals import Goal
 from stepout.ranking.live import People
 from stepout.runs.folder import Folder
 from stepout.serving import blocks, graph, lists
@@ -94,7 +95,7 @@ def test_longer_lists_start_with_the_stored_ones(reranked, given):
 
 
 def test_the_stored_rule_finds_the_stored_lists_by_itself(reranked, given, monkeypatch):
-    """Only a user who lost a tie for an item's last place under the cap may get another list."""
+    """They differ only in who gets the last places of an item under the cap."""
 
     def without_lists(*args, really=lists._load_source):
         source = really(*args)
@@ -104,7 +105,36 @@ def test_the_stored_rule_finds_the_stored_lists_by_itself(reranked, given, monke
     for run in (reranked, given):
         stored, live = run.recommend(), stepout.load(run.path).explain()
         assert live["reranked"].mean() > 0.1
-        assert len(pairs(stored) & pairs(live)) > 0.97 * len(stored)
+        assert len(pairs(stored) & pairs(live)) > 0.95 * len(stored)
+        most = [table["item"].value_counts()["count"].max() for table in (live, stored)]
+        assert most[0] <= most[1] + 1
+
+
+class EveryFifth(Goal):
+    """This goal computes its gain in a way of its own."""
+
+    def value(self, uptake):
+        return float((uptake.shown.indices % 5 == 0).mean())
+
+    def terms(self, uptake):
+        return np.zeros((sum(uptake.shown.shape), 1))
+
+    def gain(self, terms, candidates):
+        return (candidates.pairs.indices % 5 == 0).astype(np.float32)
+
+
+def test_a_goal_of_ones_own_is_pursued_without_its_code(town):
+    overrides = [*QUICK, "experiment=quick", "sweep=[]", "blend=false", "repeats=2", "rerank.cap=1"]
+    run = stepout.run(**town, out="run", rerank=EveryFifth, overrides=overrides)
+    assert [point.name for point in Contents(run.path).points] == run.front["point"].to_list()
+    wanted, deny = catalogue(run)[::5], ITEMS[:20]
+    ours, plain = (
+        run.recommend(point=point, deny=deny)["item"].is_in(wanted).mean()
+        for point in ("joint_EveryFifth_2_seed1", "joint_plain_seed1")
+    )
+    second_page = run.recommend(point="joint_EveryFifth_2_seed1", n=20).filter(pl.col("rank") > 10)
+    assert ours > plain
+    assert second_page["item"].is_in(wanted).mean() > 0.25
 
 
 def test_a_denied_item_changes_only_its_own_place(reranked):

@@ -31,7 +31,9 @@ def best_at_prices(pairs: Sparse, utility: Floats, prices: Floats, n: int) -> Pi
     return picks
 
 
-def best_under_cap(pairs: Sparse, utility: Floats, n: int, capacity: Ints) -> tuple[Ints, Floats]:
+def best_under_cap(
+    pairs: Sparse, utility: Floats, n: int, capacity: Ints, rounds: int = _PRICE_ROUNDS
+) -> tuple[Ints, Floats]:
     """Pick each user's n best candidates, with no item going to more users than its capacity.
 
     Returns the picks' positions, and the items' prices. Each round raises an over-shown item's
@@ -46,7 +48,7 @@ def best_under_cap(pairs: Sparse, utility: Floats, n: int, capacity: Ints) -> tu
         if len(losers) == 0:
             break
         lost, moved = picks.positions.ravel()[losers], np.zeros(pairs.shape[0], bool)
-        if round_ < _PRICE_ROUNDS:
+        if round_ < rounds:
             dearer = np.bincount(pairs.indices[lost], minlength=len(prices)) > 0
             prices[dearer] += np.where(np.isfinite(rises), rises, 0)[dearer] + _NUDGE
             moved[np.flatnonzero(dearer[picks.items]) // n] = True

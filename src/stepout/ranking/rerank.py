@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from stepout.ranking.crossing import (
 from stepout.ranking.goals import GOALS, Goal, Uptake
 from stepout.ranking.rule import Rule, utility
 
-_ROUNDS = 3
+_ROUNDS, _SETTLING_ROUNDS = 3, 100
 # A community's bonus is at most this many times what crossing is worth to everyone.
 _MOST_BONUS = 2.0
 # The cap then takes a few crossing picks away again, so the bonus aims a little higher.
@@ -118,6 +118,16 @@ class Reranker:
                 bar.update()
         rule = Rule(weights, terms, bonuses, self._anchors, prices, keep_prices)
         return Reranked(strength, picks, rule)
+
+    def settled(self, point: Reranked) -> Reranked:
+        """Return the same lists, with prices that come nearer to holding the cap by themselves.
+
+        The lists' last excess is removed outright, which cannot be done for a single request.
+        """
+        worth, places = point.rule.worth(self.candidates, self._kept[0]), self.n - self.keep
+        pairs, capacity = self.candidates.pairs, self._capacity
+        prices = best_under_cap(pairs, worth, places, capacity, _SETTLING_ROUNDS)[1]
+        return point._replace(rule=replace(point.rule, prices=prices))
 
     def shown(self, picks: Ints) -> Sparse:
         return self.candidates.lists(picks).matrix(self.candidates.pairs.shape)

@@ -32,9 +32,14 @@ class Rule:
         """Return each user's best `keep` candidates, and the rest of n by utility, as positions."""
         pairs = candidates.pairs
         kept = best_at_prices(pairs, candidates.relevance, self.keep_prices, keep).positions
+        worth = self.worth(candidates, kept)
+        return np.hstack([kept, best_at_prices(pairs, worth, self.prices, n - keep).positions])
+
+    def worth(self, candidates: Candidates, kept: Ints) -> Floats:
+        """Return what each candidate is worth in a free place, before its price."""
         worth = utility(candidates, self.weights, self.terms, kept, self.anchors)
         worth += candidates.crossing * candidates.of_users(self.bonuses)
-        return np.hstack([kept, best_at_prices(pairs, worth, self.prices, n - keep).positions])
+        return worth
 
 
 def utility(

@@ -52,7 +52,7 @@ def run(settings: Settings, folder: Folder) -> None:
         base = base_graph(links, owned, with_communities, inherited_communities(folder))
         pool = candidates(settings, scores, base, excluded_pairs, excluded_items=excluded_items)
         ranker = reranker(settings, pool, base, serving["cap"])
-        reranked = ranker.rerank(serving["strength"])
+        reranked = ranker.settled(ranker.rerank(serving["strength"]))
         lists, rule = pool.lists(reranked.picks), to_store(settings, scores, ranker, reranked)
         z[:], lambda1 = base.z, base.lambda1
     save_arrays(folder.served_rule, **rule_arrays(rule))
