@@ -14,7 +14,7 @@ from stepout.blending.neighbourhood import neighbourhood
 from stepout.blending.similarity import Knn, ease, nearest_items
 from stepout.data.evidence import Evidence, Weighting
 from stepout.kernels.signals import SIGNALS
-from stepout.kernels.walks import MOST_FOLLOWED, Rows, best_of_product, largest
+from stepout.kernels.walks import MOST_WALKED, Rows, best_of_product, largest
 from stepout.models.vectors import Vectors
 from stepout.ranking.blended import best_of_model
 
@@ -108,7 +108,7 @@ def test_a_walk_follows_only_the_heaviest_of_100000_edges():
     hub, each = Rows.heaviest_first(sparse([weights])), Rows.of(eye_array(100_000, format="csr"))
     nothing = Rows.of(sparse([[0]]))
     found = best_of_product(hub, each, np.ones(100_000), nothing, np.array([100_000]))
-    assert sorted(found.columns) == sorted(np.argsort(-weights)[:MOST_FOLLOWED])
+    assert sorted(found.columns) == sorted(np.argsort(-weights)[:MOST_WALKED])
 
 
 def test_evidence_sums_repeats_and_ages_by_the_latest():

@@ -48,6 +48,8 @@ class Signals:
 
 @dataclass(frozen=True)
 class Blend:
+    """A blend finds a user's candidates and their signals, and weighs those into one score."""
+
     neighbourhood: Neighbourhood
     vectors: Vectors
     """These are the model's, which end in its popularity term. Another system's have no width."""

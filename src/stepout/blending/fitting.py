@@ -13,11 +13,14 @@ from stepout.blending.blend import MODEL_ALONE, TERMS, Signals
 
 FOLDS = 4
 _LEAST_HITS = 40
-_MOST_CANDIDATES = 400_000
+# Every hit is kept, and the misses are drawn down to about so many.
+_MOST_MISSES = 400_000
 _MOST_STEPS, _TOLERANCE = 30, 0.5
 
 
 class Freedom(NamedTuple):
+    """This says how far a blend may depart from its model."""
+
     terms: int
     """Each signal's weight has so many of TERMS."""
     ridge: float
@@ -34,6 +37,7 @@ class Fitted(NamedTuple):
     without_fold: list[Floats]
     """These are fitted on all but the users of each fold."""
     freedom: Freedom | None
+    """This is None if the model is left alone."""
 
 
 UNFITTED = Fitted(MODEL_ALONE, [MODEL_ALONE] * FOLDS, None)
@@ -41,16 +45,18 @@ UNFITTED = Fitted(MODEL_ALONE, [MODEL_ALONE] * FOLDS, None)
 
 @dataclass(frozen=True)
 class _Softmax:
-    """The chance that each of a user's candidates is the one that they took."""
+    """This models the chance that each of a user's candidates is the one that they took."""
 
     features: Floats
     """This is candidates × weights."""
     offsets: Floats
+    """Each candidate's logit also has the log of the number of candidates that it stands for."""
     starts: Ints
     targets: Floats
 
     @cached_property
     def totals(self) -> Floats:
+        """Return the sum of each user's targets."""
         return np.add.reduceat(self.targets, self.starts[:-1])
 
     def each(self, of_users: Floats | Bools) -> Floats:
@@ -97,7 +103,7 @@ def fit_weights(found: Signals, targets: Floats, folds: Ints, rng: np.random.Gen
     if np.count_nonzero(targets) < _LEAST_HITS:
         return UNFITTED
     # A drawn miss stands for those that were not drawn.
-    rate = min(1, _MOST_CANDIDATES / len(targets))
+    rate = min(1, _MOST_MISSES / len(targets))
     drawn = np.flatnonzero((targets > 0) | (rng.random(len(targets), np.float32) < rate))
     sizes, values = found.sizes - found.sizes.mean(axis=1, keepdims=True), found.values[:, drawn]
     sample = Signals(np.searchsorted(drawn, found.starts), found.items[drawn], values, sizes)

@@ -11,14 +11,14 @@ from numba import njit
 from stepout.arrays import Floats, Ints
 from stepout.kernels.caching import CACHE
 from stepout.kernels.products import row_dot
-from stepout.kernels.walks import Rows, followed, largest, walk
+from stepout.kernels.walks import Rows, largest, walk, walked
 
 SIGNALS = (
     *("model", "popularity", "light_users", "very_recent", "recent"),
     *("peers", "close_peers", "friends", "light_friends", "followed"),
     *("knn", "close_knn", "ease", "nearest_own_item", "near_own_items"),
 )
-"""docs/method.md defines each."""
+"""docs/blend.md defines each."""
 _MODEL, _OF_ITEMS, _SUMMED, _NEAREST, _NEAR = (
     SIGNALS.index(name)
     for name in ("model", "popularity", "peers", "nearest_own_item", "near_own_items")
@@ -43,11 +43,13 @@ class Neighbourhood(NamedTuple):
     users_of: Rows
     """Each item's users have those weights over √d(item)."""
     friends_of: Rows
+    """Each user's friends are those with a link in either direction."""
     followed_by: Rows
     """Those whom each user named in a link of their own have the weights of those links."""
     nearest: Rows
     """Each item's neighbours in item-kNN have their similarities."""
     ease: Rows
+    """Each popular item has its largest weights in EASE, which may be negative."""
     item_signals: Floats
     """Each item has a row of the signals that are the same for every user."""
     recent: Ints
@@ -62,6 +64,7 @@ class Profiles(NamedTuple):
     items: Rows
     friends: Rows
     followed: Rows
+    """These three are like the neighbourhood's `items_of`, `friends_of` and `followed_by`."""
 
 
 @njit(inline="always")
@@ -80,7 +83,7 @@ def _add_row(
     """
     count, at = np.uint64(reached[-1]), np.uint64(column)
     a, b = np.float32(first), np.float32(second)
-    for k in followed(rows, row):
+    for k in walked(rows, row):
         item, value = np.uint32(rows.columns[k]), rows.values[k]
         reached[count] = item
         count += np.uint64(sums[item, _SUMS] == 0)
@@ -117,15 +120,15 @@ def _sum_over_walks(
     for peer in peers:
         shared[peer] = 0
 
-    for k in followed(profiles.friends, row):
+    for k in walked(profiles.friends, row):
         friend = profiles.friends.columns[k]
         weight = max(_size(items_of, friend), 1) ** -0.5
         _add_row(items_of, friend, _FRIENDS, 1.0, weight, sums, reached)
-    for k in followed(profiles.followed, row):
+    for k in walked(profiles.followed, row):
         person = profiles.followed.columns[k]
         weight = profiles.followed.values[k] * max(_size(items_of, person), 1) ** -0.5
         _add_row(items_of, person, _FOLLOWED, weight, 0.0, sums, reached)
-    for j in followed(own, row):
+    for j in walked(own, row):
         _add_row(world.nearest, own.columns[j], _KNN, np.float64(own.values[j]), 1.0, sums, reached)
         _add_row(world.ease, own.columns[j], _EASE, np.float64(own.values[j]), 0.0, sums, reached)
 

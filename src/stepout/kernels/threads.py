@@ -1,7 +1,8 @@
 """Running a serial loop on all the cores, a block of rows at a time.
 
 Such a loop releases the GIL and uses none of numba's threading layers. So a server may call it from
-many threads, or after a fork, and no result depends on the number of threads.
+many threads, or after a fork, and no result depends on the number of threads. `in_blocks` itself
+asks numba for that number, and so is for the steps of a run, and not for a server.
 """
 
 from collections.abc import Callable

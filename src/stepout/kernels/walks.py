@@ -14,7 +14,7 @@ from stepout.kernels.best import _replace_worst
 from stepout.kernels.caching import CACHE
 from stepout.kernels.threads import in_blocks
 
-MOST_FOLLOWED = 400
+MOST_WALKED = 400
 """A walk goes on along at most so many of a node's edges."""
 
 
@@ -34,7 +34,7 @@ class Rows(NamedTuple):
     def heaviest_first(cls, matrix: Sparse) -> "Rows":
         """Sort each row that a walk would cut short by falling value, and then as it is stored."""
         starts, columns, values = cls.of(matrix.copy())
-        for row in np.flatnonzero(np.diff(starts) > MOST_FOLLOWED):
+        for row in np.flatnonzero(np.diff(starts) > MOST_WALKED):
             own = slice(starts[row], starts[row + 1])
             order = np.argsort(-values[own], stable=True)
             columns[own], values[own] = columns[own][order], values[own][order]
@@ -62,10 +62,10 @@ class Rows(NamedTuple):
 
 
 @njit(inline="always")
-def followed(rows: Rows, row: int) -> range:
+def walked(rows: Rows, row: int) -> range:
     """Return the positions of the entries of a row along which a walk goes on."""
     start = rows.starts[row]
-    return range(np.uint64(start), np.uint64(min(rows.starts[row + 1], start + MOST_FOLLOWED)))
+    return range(np.uint64(start), np.uint64(min(rows.starts[row + 1], start + MOST_WALKED)))
 
 
 @njit(nogil=True, cache=CACHE)
@@ -75,9 +75,9 @@ def walk(first: Rows, row: int, second: Rows, sums: Floats, reached: Ints) -> In
     Returns the columns that were reached, as a part of `reached`, which has one place to spare.
     """
     count = np.uint64(0)
-    for j in followed(first, row):
+    for j in walked(first, row):
         weight = first.values[j]
-        for k in followed(second, first.columns[j]):
+        for k in walked(second, first.columns[j]):
             column = np.uint32(second.columns[k])
             reached[count] = column
             count += np.uint64(sums[column] == 0)

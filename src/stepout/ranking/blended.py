@@ -15,6 +15,7 @@ from stepout.ranking.scores import ranked
 
 
 def blend_of(model: Vectors | Lists, world: Neighbourhood, weights: Floats) -> Blend:
+    """Return the blend of a model, or of another system's lists, whose vectors have no width."""
     if isinstance(model, Lists):
         sizes = len(world.items_of.starts) - 1, len(world.item_signals)
         model = Vectors(*(np.empty((size, 0), np.float32) for size in sizes))

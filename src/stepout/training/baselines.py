@@ -31,6 +31,8 @@ _LENGTH = 30
 
 @dataclass(frozen=True)
 class Baselines:
+    """These are `recent` and `knn` on the training part, and the search for their settings."""
+
     evidence: Evidence
     excluded_pairs: Sparse
     """The validation lists may not hold these."""

@@ -17,17 +17,21 @@ from stepout.metrics.accuracy import users_with_items
 from stepout.ranking.blended import for_all_users
 from stepout.seeds import stream
 
+# Signals are found for a sample of the users, who have about so many candidates in all.
 _MOST_CANDIDATES = 3_000_000
 
 
 @dataclass(frozen=True)
 class BlendValidation:
+    """These are the validation users of a blend, dealt into folds. A hit is a validation item."""
+
     blend: Blend
     """Its weights are not used."""
     best: Rows
     """Every user has a row of the model's best items."""
     valid: Sparse
     n: int
+    """This is the length of the lists."""
 
     @cached_property
     def users(self) -> Ints:
