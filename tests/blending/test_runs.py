@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import stepout
+from stepout.runs.folder import Folder
 
 BRIEF = ["train.max_epochs=4", "model.temperature=0.2", "model.dim=16", "tracking.enabled=false"]
 ACCURATE = ["experiment=accurate", *BRIEF]
@@ -89,15 +90,19 @@ def test_without_times_there_is_no_recent_and_a_useless_blend_is_its_model():
     assert_frame_equal(*(each.drop("item") for each in lists))  # some items tie
 
 
-def test_another_systems_candidates_are_blended_on_request_and_none_is_added():
-    rows, rng = fads(), np.random.default_rng(1)
-    listed = pl.DataFrame(
+def another_systems_lists():
+    rng = np.random.default_rng(1)
+    return pl.DataFrame(
         {
             "user": np.arange(200).repeat(150),
             "item": np.concatenate([rng.permutation(400)[:150] for _ in range(200)]),
             "score": 1e9 * rng.random(30_000),
         }
     )
+
+
+def test_another_systems_candidates_are_blended_on_request_and_none_is_added():
+    rows, listed = fads(), another_systems_lists()
     given = {"candidates": listed, "valid": rows[5400:], "out": "run"}
     settings = ["rerank=none", "tracking.enabled=false"]
     assert (
@@ -109,3 +114,20 @@ def test_another_systems_candidates_are_blended_on_request_and_none_is_added():
     assert served.join(listed, ["user", "item"], how="anti").is_empty()
     assert len(served) == 2000
     assert (served["item"] > 280).mean() > 0.7
+
+
+def reranked(rows, *settings, **tables):
+    overrides = ["rerank=none", "tracking.enabled=false", *settings]
+    lists = another_systems_lists()
+    return stepout.rerank(rows, candidates=lists, out="run", overrides=overrides, **tables)
+
+
+@pytest.mark.usefixtures("no_figure")
+def test_repeats_in_another_systems_test_part_weigh_no_training_pair():
+    rows = fads()
+    again = rows[:500].with_columns(pl.col("timestamp") + 1e8)
+    found = []
+    for test in (rows[5400:], pl.concat([rows[5400:], again])):
+        run = reranked(rows[:5400], "split.ignore_given=true", test=test)
+        found.append(Folder(run.path).evidence.read_bytes())
+    assert found[0] == found[1]

@@ -23,7 +23,9 @@ from stepout.training.baselines import Baselines
 def run(settings: Settings, folder: Folder) -> None:
     use_threads(settings.threads)
     known = load_known(folder).with_every_user()
-    given = [] if settings.split.ignore_given else read_json(folder.clean_facts)["held_out"]
+    # Another system's parts always stay as they are given.
+    is_recut = settings.split.ignore_given and settings.trains
+    given = [] if is_recut else read_json(folder.clean_facts)["held_out"]
     evidence = training_evidence(folder, known, given)
     save_arrays(folder.evidence, strengths=evidence.strengths, ages=evidence.ages)
     evidence = replace(evidence, pairs=known.pairs(evidence.pairs))
@@ -59,6 +61,7 @@ STEP = Step(
         "half_life",
         "confidence",
         "split.ignore_given",
+        "dataset.candidates",
         "evaluation.n",
         "evaluation.cutoffs",
     ),
