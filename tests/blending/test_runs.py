@@ -131,3 +131,12 @@ def test_repeats_in_another_systems_test_part_weigh_no_training_pair():
         run = reranked(rows[:5400], "split.ignore_given=true", test=test)
         found.append(Folder(run.path).evidence.read_bytes())
     assert found[0] == found[1]
+
+
+@pytest.mark.usefixtures("no_figure")
+def test_the_run_says_which_settings_had_nothing_to_work_on(capsys):
+    pairs = fads().select("user", "item").unique(maintain_order=True)
+    reranked(pairs, "blend=true", "half_life=0.1", "confidence=2")
+    said = capsys.readouterr().err
+    for remark in ("half_life=0.1 changes nothing", "confidence=2 changes nothing", "no validation"):
+        assert remark in said

@@ -10,6 +10,7 @@ from stepout.data.evidence import Weighting
 from stepout.data.known import padded
 from stepout.data.network import row_sizes
 from stepout.machine import use_threads
+from stepout.progress import say
 from stepout.runs.blends import save_rescored
 from stepout.runs.evidence import training_evidence
 from stepout.runs.folder import Folder
@@ -48,6 +49,13 @@ def run(settings: Settings, folder: Folder) -> None:
         # Only a split by time gives reason to expect that recent interactions matter more.
         errors = 0 if np.isfinite(known.until) else 2
         half_life = baselines.tune_half_life(confidence, nearest, recent, errors)
+    if half_life and not evidence.is_dated:
+        say(f"half_life={half_life:g} changes nothing in the training part, which has no times.")
+    if confidence and not np.ptp(evidence.strengths):
+        say(
+            f"confidence={confidence:g} changes nothing in the training part, where no user's "
+            "items differ in their counts, ratings or repeats."
+        )
     write_json(folder.weighting, Weighting(half_life, confidence)._asdict())
     picked = {"knn": weighting._asdict() | knn._asdict()}
     if evidence.is_dated:

@@ -52,7 +52,8 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
         say(f"Blended {point.source.name}: validation NDCG {before:.4f} → {after:.4f}.")
     else:
         fitted, on_valid = UNFITTED, validation.cross_fitted(UNFITTED)
-        say(f"No blend beats {point.source.name} on validation, so its scores stay.")
+        reason = "No blend beats it on validation" if valid.nnz else "There is no validation part"
+        say(f"Left the order of {point.source.name} as it is. {reason}.")
 
     everyone = np.arange(len(bounds))
     candidates = replace(blend, weights=fitted.weights).rescore_known(everyone, best)
