@@ -13,6 +13,7 @@ from stepout.blending.blend import MODEL_ALONE, Blend
 from stepout.blending.neighbourhood import neighbourhood
 from stepout.blending.similarity import Knn, ease, nearest_items
 from stepout.data.evidence import Evidence, Weighting
+from stepout.errors import InputError
 from stepout.kernels.signals import SIGNALS
 from stepout.kernels.walks import MOST_WALKED, Rows, best_of_product, largest
 from stepout.models.vectors import Vectors
@@ -121,3 +122,11 @@ def test_evidence_sums_repeats_and_ages_by_the_latest():
     assert evidence.ages == pytest.approx([0, 1 / 3, 2 / 3])
     assert evidence.recent_counts(1 / 3) == pytest.approx([1, 0.75])
     assert not Evidence.of(evidence.pairs, events.with_columns(time=5.0)).is_dated
+
+
+def test_more_scores_than_32_bits_can_count_are_refused():
+    half = Rows(np.array([0, 2**30], np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
+    with pytest.raises(InputError, match="blend=false"):
+        Rows.joined([half, half])
+    with pytest.raises(InputError, match="2,147,483,648"):
+        half.take(np.array([0, 0]))

@@ -10,12 +10,24 @@ import numpy as np
 from numba import njit
 
 from stepout.arrays import Floats, Ints, Sparse
+from stepout.errors import InputError
 from stepout.kernels.best import _replace_worst
 from stepout.kernels.caching import CACHE
 from stepout.kernels.threads import in_blocks
 
 MOST_WALKED = 400
 """A walk goes on along at most so many of a node's edges."""
+_MOST_ENTRIES = 2**31 - 1
+
+
+def as_starts(starts: Ints) -> Ints:
+    """Return the starts of some rows in 32 bits, and refuse more entries than those can count."""
+    if starts[-1] > _MOST_ENTRIES:
+        raise InputError(
+            f"Too much data: the blend and item-kNN hold at most {_MOST_ENTRIES:,} scores, and "
+            f"this run needs {starts[-1]:,}. Set blend=false, or raise dataset.k_core."
+        )
+    return np.asarray(starts, np.int32)
 
 
 class Rows(NamedTuple):
@@ -27,7 +39,7 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Sparse) -> "Rows":
-        starts, columns = (np.asarray(part, np.int32) for part in (matrix.indptr, matrix.indices))
+        starts, columns = as_starts(matrix.indptr), np.asarray(matrix.indices, np.int32)
         return cls(starts, columns, np.ascontiguousarray(matrix.data, np.float32))
 
     @classmethod
@@ -44,16 +56,18 @@ class Rows(NamedTuple):
     def joined(cls, blocks: list["Rows"]) -> "Rows":
         """Put these blocks of rows one below the other."""
         sizes = np.concatenate([[0], *(np.diff(block.starts) for block in blocks)])
+        starts = as_starts(sizes.cumsum())
         columns = np.concatenate([block.columns for block in blocks])
         values = np.concatenate([block.values for block in blocks])
-        return cls(sizes.cumsum(dtype=np.int32), columns, values)
+        return cls(starts, columns, values)
 
     def take(self, rows: Ints) -> "Rows":
         """Return a copy of these rows."""
         starts = self.starts[rows]
         sizes = self.starts[rows + 1] - starts
-        ends = np.concatenate([[0], sizes]).cumsum(dtype=np.int32)
-        stored = np.arange(ends[-1]) + (starts - ends[:-1]).repeat(sizes)
+        ends = as_starts(np.concatenate([[0], sizes]).cumsum())
+        stored = (starts - ends[:-1]).repeat(sizes)
+        stored += np.arange(ends[-1], dtype=np.int32)
         return Rows(ends, self.columns[stored], self.values[stored])
 
     def block(self, rows: slice) -> "Rows":

@@ -7,7 +7,7 @@ import numpy as np
 from stepout.arrays import Floats, Ints, Sparse
 from stepout.blending.blend import CANDIDATES, Blend
 from stepout.kernels.signals import Neighbourhood
-from stepout.kernels.walks import Rows
+from stepout.kernels.walks import Rows, as_starts
 from stepout.models.vectors import Vectors
 from stepout.ranking.lists import Lists
 from stepout.ranking.rescored import Rescored
@@ -32,8 +32,8 @@ def best_of_model(model: Vectors | Lists, owned: Sparse, device: str) -> Rows:
     else:
         lists = ranked(model, owned, owned.shape[1])
         lists = replace(lists, scores=-np.log(lists.ranks))
-    starts = np.searchsorted(lists.users, np.arange(owned.shape[0] + 1)).astype(np.int32)
-    return Rows(starts, lists.items.astype(np.int32), lists.scores.astype(np.float32))
+    starts = as_starts(np.searchsorted(lists.users, np.arange(owned.shape[0] + 1, dtype=np.int32)))
+    return Rows(starts, np.asarray(lists.items, np.int32), np.asarray(lists.scores, np.float32))
 
 
 def bounds_of(best: Rows) -> Floats:
