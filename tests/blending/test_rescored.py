@@ -28,7 +28,7 @@ def test_lists_and_scores_agree_under_any_filter(seed, n, count, share_excluded)
     assert np.allclose(entries, expected.ravel(), atol=1e-5)
 
     excluded = rng.random(shape) < share_excluded
-    users, denied = rng.permutation(7)[:5], np.flatnonzero(rng.random(15) < share_excluded / 2)
+    users, denied = rng.integers(7, size=5), np.flatnonzero(rng.random(15) < share_excluded / 2)
     lists = ranked(rescored, sparse(excluded), n, users, denied)
     excluded[:, denied] = True
     wanted = [

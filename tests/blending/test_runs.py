@@ -138,5 +138,9 @@ def test_the_run_says_which_settings_had_nothing_to_work_on(capsys):
     pairs = fads().select("user", "item").unique(maintain_order=True)
     reranked(pairs, "blend=true", "half_life=0.1", "confidence=2")
     said = capsys.readouterr().err
-    for remark in ("half_life=0.1 changes nothing", "confidence=2 changes nothing", "no validation"):
+    for remark in (
+        "half_life=0.1 changes nothing",
+        "confidence=2 changes nothing",
+        "no validation",
+    ):
         assert remark in said

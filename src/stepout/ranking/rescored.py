@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stepout.arrays import Floats, Ints, Sparse
+from stepout.arrays import Bools, Floats, Ints, Sparse
 from stepout.data.network import indicator, union
 from stepout.kernels.products import dots
 from stepout.kernels.rescored import first_allowed, override
@@ -49,15 +49,8 @@ class Rescored:
         # Only these users' lists could hold an item that is no candidate.
         rows = np.flatnonzero(scores[:, -1] < self.bounds[users])
         if len(rows):
-            own = self.candidates.take(users[rows])
-            owners, kept = users[rows].repeat(np.diff(own.starts)), is_allowed[own.columns]
-            taken = union(
-                excluded_pairs, indicator(owners[kept], own.columns[kept], excluded_pairs.shape)
-            )
-            others = top_n(self.vectors, taken, n, users[rows], excluded_items, device)
-            row_of = np.empty(len(self.bounds), np.int32)
-            row_of[users[rows]] = np.arange(len(rows))
-            places = row_of[others.users], n + others.ranks - 1
+            others = self._best_others(excluded_pairs, n, users[rows], is_allowed, device)
+            places = others.users, n + others.ranks - 1
             both_items = np.pad(items[rows], ((0, 0), (0, n)), constant_values=-1)
             both_scores = np.pad(scores[rows], ((0, 0), (0, n)), constant_values=-np.inf)
             both_items[places], both_scores[places] = others.items, others.scores
@@ -65,6 +58,17 @@ class Rescored:
             items[rows] = np.take_along_axis(both_items, order, axis=1)
             scores[rows] = np.take_along_axis(both_scores, order, axis=1)
         return Lists.of_rows(users, items, scores)
+
+    def _best_others(
+        self, excluded_pairs: Sparse, n: int, users: Ints, is_allowed: Bools, device: str
+    ) -> Lists:
+        """Rank the items that are no candidates. The lists name each user by their position."""
+        own, excluded = self.candidates.take(users), excluded_pairs[users]
+        rows = np.arange(len(users), dtype=np.int32).repeat(np.diff(own.starts))
+        kept = is_allowed[own.columns]
+        listed = indicator(rows[kept], own.columns[kept], excluded.shape)
+        vectors = Vectors(self.vectors.users[users], self.vectors.items)
+        return top_n(vectors, union(excluded, listed), n, None, np.flatnonzero(~is_allowed), device)
 
 
 def scores_of_entries(scores: Vectors | Rescored, users: Ints, pairs: Sparse) -> Floats:
