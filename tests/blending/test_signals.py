@@ -130,3 +130,15 @@ def test_more_scores_than_32_bits_can_count_are_refused():
         Rows.joined([half, half])
     with pytest.raises(InputError, match="2,147,483,648"):
         half.take(np.array([0, 0]))
+
+
+def test_strengths_do_not_depend_on_the_order_in_which_threads_add_the_events():
+    rng, count = np.random.default_rng(0), 200_000
+    users, items = rng.integers(100, size=(2, count), dtype=np.int32)
+    amounts = np.float32(0.1) * rng.integers(1, 4, count).astype(np.float32)
+    events = pl.DataFrame({"user": users, "item": items, "time": 0.0, "amount": amounts})
+    first, second = (
+        Evidence.of(sparse(np.ones((100, 100))), rows.lazy()).strengths
+        for rows in (events, events.reverse())
+    )
+    assert np.array_equal(first, second)

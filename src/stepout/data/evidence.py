@@ -37,7 +37,9 @@ class Evidence:
         """Sum up each pair's events, which have the columns user, item, time and amount."""
         import polars as pl
 
-        totals = events.group_by("user", "item").agg(pl.max("time"), pl.sum("amount"))
+        # Threads add in any order. In double precision, no order rounds a total to another rank.
+        amount = pl.col("amount").cast(pl.Float64).sum().cast(pl.Float32)
+        totals = events.group_by("user", "item").agg(pl.max("time"), amount)
         entries = pl.LazyFrame({"user": entry_rows(pairs), "item": pairs.indices.astype(np.int32)})
         place = (pl.col("amount").fill_null(0).rank() - 0.5) / pl.len()
         found = (
