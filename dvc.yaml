@@ -467,6 +467,7 @@ stages:
     - half_life
     - confidence
     - split.ignore_given
+    - dataset.candidates
     - evaluation.n
     - evaluation.cutoffs
     outs:
