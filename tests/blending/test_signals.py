@@ -142,3 +142,7 @@ def test_strengths_do_not_depend_on_the_order_in_which_threads_add_the_events():
         for rows in (events, events.reverse())
     )
     assert np.array_equal(first, second)
+
+
+def test_ease_splits_its_weight_between_items_that_always_go_together_however_heavy():
+    assert dense(ease(sparse(np.full((3000, 3), 2000))), 3)[1:, 0] == pytest.approx(0.5, abs=0.02)

@@ -13,6 +13,7 @@ from stepout.kernels.walks import Rows, best_of_product
 # So many users are added to an item's own, so that one shared user does not make it a neighbour.
 _SHRINKAGE = 5
 _EASE_ITEMS, _EASE_NEIGHBOURS, _EASE_RIDGE = 2000, 100, 200.0
+_LEAST_RELATIVE_RIDGE = 1e-5
 
 
 class Knn(NamedTuple):
@@ -54,7 +55,9 @@ def ease(weighted: Sparse) -> Rows:
     columns = weighted[:, items]
     # A user with thousands of these items would cost millions of products, and tells little.
     columns = columns[row_sizes(columns) <= _EASE_ITEMS // 2]
-    gram = (columns.T @ columns).toarray() + _EASE_RIDGE * np.eye(len(items), dtype=np.float32)
+    gram = (columns.T @ columns).toarray()
+    # Beside huge sums, the ridge would be rounded away, and two items with the same users singular.
+    gram[np.diag_indices_from(gram)] += max(_EASE_RIDGE, _LEAST_RELATIVE_RIDGE * gram.max())
     with threadpool_limits(1, "blas"):
         inverse = linalg.inv(gram, overwrite_a=True, check_finite=False)
     weights = inverse / -inverse.diagonal()
