@@ -10,5 +10,8 @@ if TYPE_CHECKING:
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
+Int: TypeAlias = "int | np.integer[Any]"
+"""A compiled loop may pass a NumPy scalar, so that its callee is compiled for one type alone."""
+Float: TypeAlias = "float | np.floating[Any]"
 Bools: TypeAlias = NDArray[np.bool_]
 Sparse: TypeAlias = "csr_array[Any, tuple[int, int]]"

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit, prange
 
-from stepout.arrays import Floats, Ints, Sparse
+from stepout.arrays import Floats, Int, Ints, Sparse
 from stepout.kernels.caching import CACHE
 from stepout.kernels.lanes import LANES, any_above, load, store
 from stepout.kernels.layout import aligned_empty
@@ -16,7 +16,7 @@ _FLOATS_IN_CACHE = 8192
 
 @njit(cache=CACHE)
 def _replace_worst(
-    positions: Ints, scores: Floats, user: int, size: int, position: int, score: float
+    positions: Ints, scores: Floats, user: Int, size: Int, position: Int, score: float
 ) -> None:
     """Put an item in the place of the root of a user's heap, and restore the heap's order.
 

@@ -50,20 +50,20 @@ def over_capacity(items: Ints, margins: Floats, capacity: Ints) -> tuple[Ints, F
     """
     flat, gaps = items.ravel(), margins.ravel()
     counts = np.zeros(len(capacity), np.int64)
-    for item in flat:
-        if item >= 0:
-            counts[item] += 1
+    for picked in flat:
+        if picked >= 0:
+            counts[picked] += 1
     # The flags are small enough to stay in the cache.
     crowded, ends, total = np.zeros(len(capacity), np.bool_), np.empty(len(capacity), np.int64), 0
     for item in range(len(capacity)):
         crowded[item], ends[item] = counts[item] > capacity[item], total
         total += counts[item] * crowded[item]
     places, losses = np.empty(total, np.int64), np.empty(total, np.float32)
-    for place, item in enumerate(flat):
-        if item >= 0 and crowded[item]:
+    for place, picked in enumerate(flat):
+        if picked >= 0 and crowded[picked]:
             # A pick whose user has no other candidate has an infinite margin, and may still lose.
-            places[ends[item]], losses[ends[item]] = place, -min(gaps[place], _LARGEST)
-            ends[item] += 1
+            places[ends[picked]], losses[ends[picked]] = place, -min(gaps[place], _LARGEST)
+            ends[picked] += 1
 
     losers, count = np.empty(total, np.int64), 0
     highest = np.zeros(len(capacity), np.float32)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from stepout.arrays import Floats, Ints
+from stepout.arrays import Floats, Int, Ints
 from stepout.kernels.caching import CACHE
 from stepout.kernels.products import row_dot
 from stepout.kernels.walks import Rows, largest, walk, walked
@@ -75,7 +75,7 @@ def _size(rows: Rows, row: int) -> int:
 
 @njit(nogil=True, cache=CACHE)
 def _add_row(
-    rows: Rows, row: int, column: int, first: float, second: float, sums: Floats, reached: Ints
+    rows: Rows, row: Int, column: Int, first: float, second: float, sums: Floats, reached: Ints
 ) -> None:
     """Add a row of items to a column of `sums` at one weight, and to the next column at another.
 
@@ -139,10 +139,10 @@ def _add_candidates(
     sums: Floats,
     summed: Ints,
     items: Ints,
-    count: int,
+    count: Int,
     taken: Ints,
     mark: int,
-) -> int:
+) -> Int:
     """Append the items that the signals put first, and return the new count of `items`.
 
     An item is passed over if `taken` has the mark for it, and gets the mark once it is appended.
@@ -230,7 +230,8 @@ def signals(
     sums, reached = np.zeros((n_items, _SUMS + 1), np.float32), np.zeros(n_items + 2, np.int32)
     n_people = len(world.items_of.starts)
     shared, people = np.zeros(n_people, np.float32), np.empty(n_people, np.int32)
-    taken, own, stop = np.zeros(n_items, np.int32), profiles.items, np.int64(0)
+    taken, own = np.zeros(n_items, np.int32), profiles.items
+    stop: Int = np.int64(0)
     for row in range(n_rows):
         _sum_over_walks(world, profiles, row, sums, reached, shared, people)
         summed, mark, start = reached[: reached[-1]], row + 1, stop

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from stepout.arrays import Floats, Ints, Sparse
+from stepout.arrays import Float, Floats, Int, Ints, Sparse
 from stepout.errors import InputError
 from stepout.kernels.best import _replace_worst
 from stepout.kernels.caching import CACHE
@@ -76,7 +76,7 @@ class Rows(NamedTuple):
 
 
 @njit(inline="always")
-def walked(rows: Rows, row: int) -> range:
+def walked(rows: Rows, row: Int) -> range:
     """Return the positions of the entries of a row along which a walk goes on."""
     start = rows.starts[row]
     return range(np.uint64(start), np.uint64(min(rows.starts[row + 1], start + MOST_WALKED)))
@@ -101,12 +101,12 @@ def walk(first: Rows, row: int, second: Rows, sums: Floats, reached: Ints) -> In
 
 
 @njit(nogil=True, cache=CACHE)
-def largest(values: Floats, count: int, floor: float) -> Ints:
+def largest(values: Floats, count: Int, floor: Float) -> Ints:
     """Return the positions of the `count` largest values above `floor`, largest first.
 
     Among equal values the earlier wins.
     """
-    count, row = min(count, len(values)), np.int64(0)
+    count, row = min(int(count), len(values)), np.int64(0)
     positions, heap = np.empty((1, count), np.int32), np.empty((1, count), np.float32)
     for k in range(count):
         positions[0, k], heap[0, k] = -1, floor
@@ -116,9 +116,9 @@ def largest(values: Floats, count: int, floor: float) -> Ints:
             _replace_worst(positions, heap, row, count, position, values[position])
             found += 1
     for end in range(count - 1, 0, -1):  # a heap sort
-        position, value = np.int64(positions[0, end]), heap[0, end]
+        last, value = np.int64(positions[0, end]), heap[0, end]
         positions[0, end], heap[0, end] = positions[0, 0], heap[0, 0]
-        _replace_worst(positions, heap, row, end, position, value)
+        _replace_worst(positions, heap, row, end, last, value)
     return positions.ravel()[: min(found, count)]
 
 
