@@ -13,6 +13,8 @@ from stepout.ranking.lists import Lists
 from stepout.ranking.rescored import Rescored
 from stepout.ranking.scores import ranked
 
+_MOST_CANDIDATES, _LEAST_EACH = 60_000_000, 30
+
 
 def blend_of(model: Vectors | Lists, world: Neighbourhood, weights: Floats) -> Blend:
     """Return the blend of a model, or of another system's lists, whose vectors have no width."""
@@ -28,7 +30,7 @@ def best_of_model(model: Vectors | Lists, owned: Sparse, device: str) -> Rows:
     Another system's are all kept. Its scores may be on any scale, so their ranks stand for them.
     """
     if isinstance(model, Vectors):
-        lists = ranked(model, owned, CANDIDATES, device=device)
+        lists = ranked(model, owned, _candidates_each(owned), device=device)
     else:
         lists = ranked(model, owned, owned.shape[1])
         lists = replace(lists, scores=-np.log(lists.ranks))
@@ -36,9 +38,16 @@ def best_of_model(model: Vectors | Lists, owned: Sparse, device: str) -> Rows:
     return Rows(starts, np.asarray(lists.items, np.int32), np.asarray(lists.scores, np.float32))
 
 
+def _candidates_each(owned: Sparse) -> int:
+    """With very many users, each gets fewer candidates, so that all of them fit in memory."""
+    users = np.count_nonzero(np.diff(owned.indptr))
+    return min(max(_MOST_CANDIDATES // max(users, 1), _LEAST_EACH), CANDIDATES)
+
+
 def bounds_of(best: Rows) -> Floats:
-    """Return the score of each row's last candidate, or -∞ where no other item is left."""
-    is_full = np.diff(best.starts) == CANDIDATES
+    """Return the score of each row's last candidate, or -∞ for a short row, which has them all."""
+    sizes = np.diff(best.starts)
+    is_full = sizes == sizes.max(initial=1)
     bounds = np.full(len(is_full), -np.inf, np.float32)
     bounds[is_full] = best.values[best.starts[1:][is_full] - 1]
     return bounds
