@@ -22,6 +22,7 @@ from stepout.runs.staging import is_unused, locked
 from stepout.runs.study import queue_file, trial_file
 from stepout.settings.points import Point
 from stepout.settings.schema import Settings
+from stepout.source_code import source_digest
 from stepout.training.search import Space, Trial, propose
 
 
@@ -49,7 +50,8 @@ def run_trials(settings: Settings, space: Space, total: int, out: Path) -> Study
             write_json(record, {"key": None})
         run_steps(settings, data.root, steps=CHAIN[: CHAIN.index("train")])
         training = Task(step_named("train"), data, _point(0))
-        key = digests.of_values(Ledger(data).key(training, settings), space)
+        code = source_digest("stepout.steps.trial")
+        key = digests.of_values(Ledger(data).key(training, settings), code, space)
         if (study := _load(out, key)).trials:
             if read_json(record).get("key") != key:
                 raise RunFolderError(

@@ -101,6 +101,11 @@ def all_points(settings: "Settings") -> list[Point]:
     if settings.only is not None:
         only = named(points, settings.only, "only")
         points = list(dict.fromkeys([only.source, only.base, only]))
+    if settings.choose.point in (*BASELINES, "random"):
+        raise SettingsError(
+            f"choose.point={settings.choose.point} is a baseline, which is only compared with. "
+            f"For its lists, use `stepout recommend RUN --point {settings.choose.point}`."
+        )
     if settings.choose.point is not None:
         named(points, settings.choose.point, "choose.point")
     if settings.trains:
