@@ -31,6 +31,7 @@ dataset:
     interactions: []
     dislikes: []
     neither: []
+    weights: []
   columns:
     user: null
     item: null
@@ -274,5 +275,5 @@ derived:
       reads1: split/facts.json
       reads2: split/facts.json
       reads3: split/facts.json
-  conf_digest: conf-398e03440045ab81
-  values_digest: values-d22c999acb510cc6
+  conf_digest: conf-8d59fbd1012a5c30
+  values_digest: values-15e43d065db938c7

@@ -36,6 +36,7 @@ dataset:
     interactions: []
     dislikes: []
     neither: []
+    weights: []
   columns:
     user: null
     item: null

@@ -80,6 +80,15 @@ def test_an_event_log_stops_until_each_kind_has_a_meaning(header):
     assert (len(data.interactions), data.dropped) == (60, {"other_events": 30, "dislikes": 30})
 
 
+def test_kinds_of_events_count_at_their_weights():
+    path = table("user,item,event", lambda k, u, i: (u, i, ["view", "Purchase", "like"][k % 3]))
+    given = "dataset.events.interactions=[view,purchase]", "dataset.events.weights=[0.5,5]"
+    amounts = clean(raw(path, *given), None, 0).events.collect()["amount"]
+    assert dict(amounts.value_counts().rows()) == dict.fromkeys([0.5, 5, 1], len(PAIRS) // 3)
+    with pytest.raises(InputError, match="no column of events"):
+        raw(table("user,item", lambda k, u, i: (u, i)), *given)
+
+
 def test_a_log_of_plainly_positive_events_just_runs():
     path = table("user,item,event", lambda k, u, i: (u, i, ["view", "add_to_cart"][k % 2]))
     assert len(clean(raw(path), None, 0).interactions) == len(PAIRS)

@@ -15,7 +15,12 @@ from stepout.data.raw import Raw
 from stepout.data.vocabulary import Vocabulary
 
 _PARTS = pl.Enum(["train", "valid", "test"])
-_OPTIONAL: dict[str, pl.DataType | type] = {**SIGNALS, "time": pl.Float64, "part": _PARTS}
+_OPTIONAL: dict[str, pl.DataType | type] = {
+    **SIGNALS,
+    "event_weight": pl.Float64,
+    "time": pl.Float64,
+    "part": _PARTS,
+}
 _PAIR = ["user", "item"]
 # Rows of a given test file must shape nothing that a model sees.
 _IS_TEST = pl.col("part").eq_missing("test")
@@ -41,7 +46,7 @@ class Clean:
     events: pl.LazyFrame
     """This holds every like, repeats included: user, item, time, part and amount.
 
-    The amount is the row's count, or else its rating, or else 1.
+    The amount is the row's count, or else its rating, or else 1, times its event's weight.
     """
     links: pl.DataFrame
     """The columns are source < target. The rows are distinct and sorted."""
@@ -94,8 +99,10 @@ def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = F
     least, least_in_test = (least_liked(some["rating"], min_rating) for some in (signals, rows))
     rows = _keep(rows, pl.col("count").ne_missing(0), dropped, "count_not_positive")
     liked = is_liked(pl.when(_IS_TEST).then(least_in_test).otherwise(least))
-    amount = pl.coalesce("count", "rating", 1.0).cast(pl.Float32)
-    events = rows.lazy().filter(liked).select(*_PAIR, "time", "part", amount=amount)
+    amount = pl.coalesce("count", "rating", 1.0) * pl.col("event_weight").fill_null(1)
+    events = (
+        rows.lazy().filter(liked).select(*_PAIR, "time", "part", amount=amount.cast(pl.Float32))
+    )
     history = _history(rows.select(*_PAIR, "time", "part", liked=liked), dropped)
     if k_core > 1:
         history = _k_core(history, k_core, dropped)

@@ -24,10 +24,14 @@ _MOST_KINDS = 20
 def read_feedback(
     columns: Columns, settings: DatasetSettings, sets_scale: bool
 ) -> dict[str, pl.Series]:
-    """Read any of rating, count, and `liked` of an event log."""
+    """Read any of rating, count, and an event log's `liked` and `event_weight`."""
     table, found = columns.table, {}
     if (event := columns.find(Role("event", names.EVENT, _are_events, _are_events))) is not None:
         found["liked"] = _liked(table, event, settings.events)
+        if settings.events.weights:
+            found["event_weight"] = _weights(table, event, settings.events)
+    elif settings.events.weights:
+        raise InputError(f"{table.name} has no column of events for dataset.events.weights.")
     if (rating := columns.find(Role("rating", names.RATING, _are_ratings))) is not None:
         found["rating"] = _ratings(table, rating, sets_scale and settings.min_rating is None)
     if (count := columns.find(Role("count", names.COUNT, _are_signs))) is not None:
@@ -69,6 +73,13 @@ def _are_events(cells: pl.Series) -> bool:
     """Tell whether cells hold a few kinds, of which a good part are usual words for events."""
     usual = _plain(cells).str.contains(f"{_POSITIVE}|{_OTHER}")
     return cells.n_unique() <= _MOST_KINDS and usual.sum() >= len(cells) / 3
+
+
+def _weights(table: Table, column: int, settings: EventSettings) -> pl.Series:
+    """Return the weight of each row's kind of event, which is 1 for a kind that is not listed."""
+    listed = _plain(pl.Series(settings.interactions, dtype=pl.String))
+    weights = dict(zip(listed, settings.weights, strict=True))
+    return _plain(texts(table, column)).replace_strict(weights, default=1, return_dtype=pl.Float64)
 
 
 def _liked(table: Table, column: int, settings: EventSettings) -> pl.Series:

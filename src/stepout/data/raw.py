@@ -12,7 +12,7 @@ def _no_rows(*columns: str) -> pl.LazyFrame:
 @dataclass(frozen=True)
 class Raw:
     interactions: pl.LazyFrame
-    """user, item, and any of: rating, count, time (all numbers), liked, and part.
+    """user, item, and any of: rating, count, event_weight, time (all numbers), liked, and part.
 
     `liked` is false for a dislike in an event log, and `part` is train, valid or test.
     """

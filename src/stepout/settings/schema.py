@@ -112,6 +112,14 @@ class EventSettings(Section):
     interactions: list[Text] = []
     dislikes: list[Text] = []
     neither: list[Text] = []
+    weights: list[Positive] = []
+    """Each kind in `interactions` counts for so much."""
+
+    @model_validator(mode="after")
+    def _weighs_each_interaction(self) -> Self:
+        if self.weights and len(self.weights) != len(self.interactions):
+            raise ValueError("Give one weight for each kind in dataset.events.interactions")
+        return self
 
 
 class DatasetSettings(Section):
