@@ -40,7 +40,7 @@ def best_of_model(model: Vectors | Lists, owned: Sparse, device: str) -> Rows:
 
 def _candidates_each(owned: Sparse) -> int:
     """With very many users, each gets fewer candidates, so that all of them fit in memory."""
-    users = np.count_nonzero(np.diff(owned.indptr))
+    users = int(np.count_nonzero(np.diff(owned.indptr)))
     return min(max(_MOST_CANDIDATES // max(users, 1), _LEAST_EACH), CANDIDATES)
 
 
