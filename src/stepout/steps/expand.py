@@ -49,7 +49,8 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
         longest = evaluated(scores, known, excluded_pairs, length, device=on)
         valid_scores = point_scores(folder, point, "valid")
         valid_lists = evaluated(valid_scores, known, in_training, n, users_with_items(valid), on)
-        if not isinstance(scores, Lists) and test.nnz:
+        # Item-kNN scores only as many items as its lists hold, so a sample would wrong it.
+        if not isinstance(scores, Lists) and point.model != "knn" and test.nnz:
             sampled = sampled_on_test(settings, scores, test, union(base.train, valid, test), n)
 
     lists = longest.where(longest.ranks <= n)
