@@ -13,10 +13,11 @@ _SCORES_AT_ONCE = 2**21
 _LEAST_ROWS, _MOST_ROWS = 16, 256
 
 
-def in_blocks(work: Callable[[Ints], _T], numbers: Ints, n_items: int) -> list[_T]:
-    """Return the results of `work` on consecutive blocks. One block starts no thread.
+def in_search_blocks(work: Callable[[Ints], _T], numbers: Ints, n_items: int) -> list[_T]:
+    """Return the results of `work` on consecutive blocks, each small enough for one search.
 
-    The threads are Python's own and end with the call, so a fork leaves none behind.
+    One block starts no thread. The threads are Python's own and end with the call, so a fork leaves
+    none behind. Unlike `kernels.threads`, this asks numba nothing, which would start its threads.
     """
     size = min(max(_SCORES_AT_ONCE // n_items, _LEAST_ROWS), _MOST_ROWS)
     if len(numbers) <= size:

@@ -19,7 +19,7 @@ from stepout.runs.catalogue import as_grid
 from stepout.runs.interactions import load_interactions
 from stepout.runs.live import load_newcomers, load_rule
 from stepout.runs.store import load_matrix, load_reranked
-from stepout.serving.blocks import in_blocks
+from stepout.serving.blocks import in_search_blocks
 from stepout.serving.contents import Contents
 from stepout.serving.graph import NO_ROW, NOBODY, extended, profiles_of, served_blend, with_first
 from stepout.serving.reasons import Reasons, reasons_for
@@ -58,7 +58,7 @@ def of_known(run: Contents, users: Ints, request: Request) -> Answer:
             reasons = reasons_for(run, ranker, people, profiles_of(run, numbers), ranked)
         return ranked.items, ranked.scores, reasons
 
-    return _joined(in_blocks(some, users, len(run.catalogue.items)))
+    return _joined(in_search_blocks(some, users, len(run.catalogue.items)))
 
 
 def _all_pass(stored: Page, is_open: Bools | None) -> bool:

@@ -8,7 +8,7 @@ from stepout.kernels.search import CLOSED, best_of_rows
 from stepout.ranking.index import ItemIndex
 from stepout.ranking.lists import Lists
 from stepout.ranking.rescored import Rescored
-from stepout.serving.blocks import in_blocks
+from stepout.serving.blocks import in_search_blocks
 from stepout.serving.contents import Contents
 
 
@@ -23,7 +23,7 @@ def most_similar(run: Contents, items: Ints, n: int) -> tuple[Ints, Floats]:
             search.rough[:, excluded] = CLOSED
         return best_of_rows(search, min(n, len(index.items)))
 
-    found, cosines = zip(*in_blocks(some, items, len(index.items)), strict=True)
+    found, cosines = zip(*in_search_blocks(some, items, len(index.items)), strict=True)
     return np.concatenate(found), np.concatenate(cosines)
 
 
