@@ -21,6 +21,7 @@ from stepout.ranking.live import People
 from stepout.runs.folder import Folder
 from stepout.serving import blocks, graph, lists
 from stepout.serving.contents import Contents
+from stepout.serving.requests import as_ids
 from stepout.settings.schema import checked
 from stepout.steps import serve
 
@@ -206,10 +207,31 @@ def test_an_unknown_user_need_not_fail_a_batch(reranked):
         reranked.recommend("u1", unknown="ignore")
 
 
-@pytest.mark.parametrize("wrong", [Path("sold_out.csv"), pl.DataFrame({"item": ["i1"]})])
+@pytest.mark.parametrize(
+    "wrong", [Path("sold_out.csv"), pl.DataFrame({"item": ["i1"]}), [("i1",)], [{"item": "i1"}]]
+)
 def test_a_filter_that_is_no_list_of_ids_is_refused(reranked, wrong):
     with pytest.raises(InputError, match="a list or a column of ids"):
         reranked.recommend("u1", deny=wrong)
+
+
+@pytest.mark.parametrize(
+    "seven",
+    [7, 7.0, b"7", " 7 ", np.array(7), np.float32([7]), [np.float32(7)], {b"7"}, pl.Series([7.0])],
+)
+def test_an_id_is_the_same_in_any_type(seven):
+    assert as_ids(seven) == ["7"]
+
+
+def test_text_and_fractions_keep_their_spelling():
+    assert as_ids(iter(["7.0", "007", 7.5, 2**70])) == ["7.0", "007", "7.5", str(2**70)]
+
+
+def test_a_caller_cannot_change_a_run_through_its_answers(reranked):
+    run = stepout.load(reranked.path)
+    run.settings["evaluation"]["n"] = 3
+    run.front.drop_in_place("chosen")
+    assert_frame_equal(run.recommend(), reranked.recommend())
 
 
 def group(table, column="item"):

@@ -1,6 +1,7 @@
 """A finished run. Nothing here imports torch."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +16,17 @@ from stepout.runs.folder import Folder
 from stepout.runs.snapshot import Replaced
 from stepout.serving import answers
 from stepout.serving.contents import Contents
-from stepout.serving.requests import Id, Ids, Request, Unknown, as_ids, distinct_ids, length, policy
+from stepout.serving.requests import (
+    Id,
+    Ids,
+    Request,
+    Unknown,
+    as_id,
+    as_ids,
+    distinct_ids,
+    length,
+    policy,
+)
 
 _T = TypeVar("_T")
 
@@ -40,6 +51,10 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
+    def __reduce__(self) -> tuple[type["Run"], tuple[Path]]:
+        """Another process gets the path, and loads what it needs by itself."""
+        return type(self), (self.path,)
+
     def _repr_html_(self) -> str:
         """Show the figure and the front, where a notebook displays a run."""
         from stepout.api.display import as_html
@@ -49,7 +64,7 @@ class Run:
     @property
     def front(self) -> pl.DataFrame:
         """front.csv: one row per point and seed."""
-        return self._answer(lambda run: run.front)
+        return self._answer(lambda run: run.front).clone()
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -58,7 +73,8 @@ class Run:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self._answer(lambda run: run.settings)
+        """These are the settings with which the run was made."""
+        return deepcopy(self._answer(lambda run: run.settings))
 
     def recommend(
         self,
@@ -113,7 +129,7 @@ class Run:
         With `user`, they are what a known user has added since the run. Items and friends that the
         run does not know are passed over. `explain` adds the reasons. No file changes.
         """
-        profile = as_ids(items), as_ids(friends), None if user is None else str(user).strip()
+        profile = as_ids(items), as_ids(friends), None if user is None else as_id(user)
         request = Request.of(n, allow, deny, None, explain)
         return self._answer(lambda run: answers.recommend_for(run, *profile, request))
 

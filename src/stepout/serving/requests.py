@@ -1,8 +1,8 @@
 """What a caller asks for, in a run's numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from os import PathLike
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -17,16 +17,35 @@ Filter: TypeAlias = tuple[str, ...] | None
 _POLICIES = get_args(Unknown)
 
 
+def as_id(value: object) -> str:
+    """Spell an id as a run spells those of its tables: as text, without the spaces around it."""
+    # pandas turns whole numbers into floats at the slightest cause, and caches hand out bytes.
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+
+
 def as_ids(ids: Ids) -> list[str]:
-    """Return one id or many as text, without the spaces around them."""
+    """Spell one id or many as `as_id` does."""
     # A filter passes over unknown ids, so what is no list of ids must not be taken for one.
     if isinstance(ids, PathLike) or len(getattr(ids, "shape", ())) > 1:
-        raise InputError(f"Give one id, or a list or a column of ids, not a {type(ids).__name__}.")
-    if isinstance(ids, str) or not isinstance(ids, Iterable):
-        return [str(ids).strip()]
+        raise _no_ids(f"a {type(ids).__name__}")
     # An array hands over its values much faster all at once.
-    many = getattr(ids, "to_list", None) or getattr(ids, "tolist", lambda: ids)
-    return list(map(str.strip, map(str, many())))
+    values: Any = (getattr(ids, "to_list", None) or getattr(ids, "tolist", lambda: ids))()
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        return [as_id(values)]
+    many = list(values)
+    kinds = set(map(type, many))
+    if kinds <= {str, int}:
+        return list(map(str.strip, map(str, many)))
+    for kind in kinds:
+        if issubclass(kind, Collection) and not issubclass(kind, str | bytes):
+            raise _no_ids(f"rows of the type {kind.__name__}")
+    return list(map(as_id, many))
+
+
+def _no_ids(given: str) -> InputError:
+    return InputError(f"Give one id, or a list or a column of ids, not {given}.")
 
 
 def distinct_ids(ids: Ids | None) -> list[str] | None:
