@@ -1,6 +1,7 @@
 """Many threads, forks, and the back end of docs/serving.md."""
 
 import os
+import pickle
 import re
 import shutil
 import subprocess
@@ -27,9 +28,11 @@ calls = [
     lambda: run.recommend_for(["i1", "i5"], ["u2"], explain=True),
     lambda: run.recommend_for("i2", user="u1"),
     lambda: run.similar(["i1", "i2"]),
+    lambda: run.front,
 ]
 def answers(_=None):
-    return [*(call().to_dicts() for call in calls), run.score("u1", "i2").tolist(), run.summary]
+    tables = [call().to_dicts() for call in calls]
+    return [*tables, run.score("u1", "i2").tolist(), run.summary, run.show()]
 """
 THREADS = """
 from concurrent.futures import ThreadPoolExecutor
@@ -59,6 +62,14 @@ if os.fork() == 0:
     os._exit(0 if same and answers() == after else 1)
 assert os.wait()[1] == 0
 """
+QUERY_AFTER_FORK = """
+import os, signal
+answers()
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(0 if len(run.recommend().lazy().group_by("user").len().collect()) == 120 else 1)
+assert os.wait()[1] == 0
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -79,6 +90,16 @@ def test_many_threads_may_call_at_once_under_any_threading_layer():
 @posix
 def test_a_forked_process_answers_and_follows_a_rerun():
     python(CALLS + FORK, POLARS_MAX_THREADS="2")
+
+
+@posix
+def test_no_call_keeps_a_forked_process_from_using_polars():
+    python(CALLS + QUERY_AFTER_FORK, POLARS_MAX_THREADS="2")
+
+
+def test_a_run_that_has_answered_can_be_sent_to_another_process(reranked):
+    lists = reranked.recommend("u1", deny="i1")
+    assert pickle.loads(pickle.dumps(reranked)).recommend("u1", deny="i1").equals(lists)
 
 
 @posix

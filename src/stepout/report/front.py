@@ -1,6 +1,10 @@
 """The table of points, and which of them are on the Pareto front."""
 
-from collections.abc import Mapping
+import csv
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,6 +26,14 @@ _IDENTITY = {
 _FIELDS = list(_IDENTITY)[1:]
 """The columns that hold a Point's fields."""
 _FLAGS = ("pareto", "chosen")
+_TYPES = _IDENTITY | dict.fromkeys(_FLAGS, pl.Boolean)
+"""Any other column is a metric."""
+_PARSERS: dict[object, Callable[[str], Any]] = {
+    pl.String: str,
+    pl.Int64: int,
+    pl.Float64: float,
+    pl.Boolean: "true".__eq__,
+}
 
 
 def table(results: Mapping[Point, Mapping[str, float | None]]) -> pl.DataFrame:
@@ -83,20 +95,32 @@ def undominated(values: Floats) -> Bools:
 
 
 def read(source: bytes) -> pl.DataFrame:
-    """Read front.csv, in which a column may be empty throughout."""
-    text = pl.read_csv(source, infer_schema=False)
-    if "position" not in text:  # stepout 0.1.0 has it only in a re-ranked point's name
-        position = pl.col("point").str.extract(r"_(\d+)(?:_seed\d+)?$").alias("position")
-        text = text.insert_column(len(_IDENTITY) - 1, position)
-    return text.with_columns(
-        *(pl.col(name).cast(kind) for name, kind in _IDENTITY.items()),
-        pl.col(metric_names(text)).cast(pl.Float64),
-        pl.col(_FLAGS) == "true",
-    )
+    """Read front.csv, in which a column may be empty throughout.
+
+    Neither this nor `points` runs a polars query, which hangs in a process forked after one.
+    """
+    names, *rows = csv.reader(io.StringIO(source.decode()))
+    cells = dict(zip(names, zip(*rows, strict=True), strict=True))
+    if "position" not in cells:  # stepout 0.1.0 has it only in a re-ranked point's name
+        names.insert(len(_IDENTITY) - 1, "position")
+        cells["position"] = tuple(
+            rerank and point.removesuffix(f"_seed{seed}").split("_")[-1]
+            for point, rerank, seed in zip(
+                cells["point"], cells["rerank"], cells["seed"], strict=True
+            )
+        )
+    return pl.DataFrame([_column(name, cells[name]) for name in names])
+
+
+def _column(name: str, cells: tuple[str, ...]) -> pl.Series:
+    kind = _TYPES.get(name, pl.Float64)
+    return pl.Series(name, [_PARSERS[kind](cell) if cell else None for cell in cells], kind)
 
 
 def points(front: pl.DataFrame) -> list[Point]:
-    return [
-        Point(**{field: row[field] for field in _FIELDS}, repeat=row["point"] != row["group"])
-        for row in with_groups(front).iter_rows(named=True)
-    ]
+    """Return the point of each row. Only its name tells whether it repeats another seed's."""
+    found = []
+    for name, *values in zip(*(front[column].to_list() for column in _IDENTITY), strict=True):
+        point = Point(**dict(zip(_FIELDS, values, strict=True)))
+        found.append(replace(point, repeat=point.name != name))
+    return found

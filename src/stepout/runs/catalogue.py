@@ -44,7 +44,8 @@ def _as_numpy(column: Any) -> NDArray[Any]:
 def load_excluded_items(folder: Folder) -> Ints:
     """Load the items that are excluded for everyone."""
     users, items = _read(folder.excluded, "user", "item")
-    return np.compress(pl.Series(users).is_null().to_numpy(), _as_numpy(items))
+    # Arrow does this, for even the `is_null` of a polars series is a query.
+    return _as_numpy(items.filter(users.is_null()))
 
 
 def as_grid(

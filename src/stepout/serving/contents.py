@@ -1,14 +1,11 @@
 """One whole run, from its files.
 
-Nothing here but `front` runs a polars query, for that hangs in a process that was forked after one.
+Nothing in this package runs a polars query, for that hangs in a process that was forked after one.
 The compiled loops are imported only by the requests that need them.
 """
 
-import csv
-import io
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -68,7 +65,7 @@ class Contents(Snapshot):
 
     @property
     def front(self) -> pl.DataFrame:
-        return self.once("front", lambda: _parsed(self.folder.front, front.read))
+        return self.once("front", lambda: _read_front(self.folder.front))
 
     @property
     def list_length(self) -> int:
@@ -105,7 +102,10 @@ class Contents(Snapshot):
     @property
     def points(self) -> dict[Point, bool]:
         """Tell of each point whether it is chosen."""
-        return self.once("points", lambda: _parsed(self.folder.front, _points))
+        rows = self.front
+        return self.once(
+            "points", lambda: dict(zip(front.points(rows), rows["chosen"].to_list(), strict=True))
+        )
 
     def point(self, name: str | None) -> Point:
         """Return the point of this name, or by default the chosen one."""
@@ -142,27 +142,9 @@ def _content(path: Path) -> bytes:
         return file.read()
 
 
-def _parsed(path: Path, parse: Callable[[bytes], _T]) -> _T:
+def _read_front(path: Path) -> pl.DataFrame:
     with opened(path) as file:
         content = file.read()
         if not content.endswith(b"\n"):
             raise EOFError("The last row is cut off.")
-        return parse(content)
-
-
-def _points(table: bytes) -> dict[Point, bool]:
-    points: dict[Point, bool] = {}
-    for row in csv.DictReader(io.StringIO(table.decode())):
-        # stepout 0.1.0 has the position only in a re-ranked point's name.
-        in_name = row["rerank"] and row["point"].removesuffix(f"_seed{row['seed']}").split("_")[-1]
-        position = row.get("position", in_name)
-        point = Point(
-            model=row["model"],
-            objective=row["objective"] or None,
-            alpha=float(row["alpha"]) if row["alpha"] else None,
-            seed=int(row["seed"]) if row["seed"] else None,
-            rerank=row["rerank"] or None,
-            position=int(position) if position else None,
-        )
-        points[replace(point, repeat=point.name != row["point"])] = row["chosen"] == "true"
-    return points
+        return front.read(content)

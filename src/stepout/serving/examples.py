@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from stepout.arrays import Ints
-from stepout.data.network import column_sizes, indicator, row_sizes
+from stepout.arrays import Ints, Sparse
+from stepout.data.network import column_sizes, indicator, row_sizes, without
 from stepout.graph.base import BaseGraph
 from stepout.metrics.flow import LETTERS, lettered_communities
-from stepout.report import front
-from stepout.report.turnover import new_items, turnover_sentence
-from stepout.runs.catalogue import Catalogue, scan
+from stepout.report.turnover import turnover_sentence
+from stepout.runs.catalogue import Catalogue
 from stepout.runs.store import load_base_graph
 from stepout.serving.contents import Contents
 from stepout.serving.requests import numbers_of
@@ -35,15 +34,17 @@ def examples(run: Contents, ids: list[str] | None, point: str | None) -> str:
     The served lists come from another fit, so against them a change would not be the point's own.
     """
     names, introduction = _compared(run, point)
-    lists = run.read(lambda: [scan(run.folder.lists(name)).collect() for name in names])
+    lists = [_evaluated_lists(run, name) for name in names]
     communities = _Communities(run.read(lambda: load_base_graph(run.folder)), run.catalogue)
-    counts = new_items(lists[0], lists[-1])
+    before, after = (_pairs(items, run.catalogue.shape) for items in (lists[0], lists[-1]))
+    listed = np.flatnonzero(row_sizes(after))
+    new = row_sizes(without(after, before))[listed]
     paragraphs = [introduction]
     if len(lists) > 1:
-        paragraphs.append(turnover_sentence(counts))
+        paragraphs.append(turnover_sentence(pl.DataFrame({"new": new})))
     if ids is None:
-        users = communities.typical_users(counts)
-        among = " among those whose list changes" if counts["new"].sum() else ""
+        users = communities.typical_users(listed, new)
+        among = " among those whose list changes" if new.any() else ""
         paragraphs.append(
             f"Each user below is a typical one of their community{among}. --user names others."
         )
@@ -55,9 +56,18 @@ def examples(run: Contents, ids: list[str] | None, point: str | None) -> str:
     return "\n\n".join(blocks)
 
 
+def _evaluated_lists(run: Contents, point: str) -> Ints:
+    """Return the items as users × N, with -1 in an empty place."""
+    return run.read(lambda: run.catalogue.read_lists(run.folder.lists(point), run.list_length))[0]
+
+
+def _pairs(lists: Ints, shape: tuple[int, int]) -> Sparse:
+    return indicator((lists >= 0).nonzero()[0], lists[lists >= 0], shape)
+
+
 def _compared(run: Contents, name: str | None) -> tuple[list[str], str]:
     """Return the points to show, the plain one first, and the sentences that introduce them."""
-    points, summary = front.points(run.front), run.summary()
+    points, summary = list(run.points), run.summary()
     if name is None and summary["chosen"] is None:
         point = plain = points[0]
     else:
@@ -109,11 +119,9 @@ class _Communities:
             )
         return "\n".join(lines)
 
-    def typical_users(self, counts: pl.DataFrame) -> Ints:
+    def typical_users(self, users: Ints, new: Ints) -> Ints:
         """Return the user with the median change of list in each of the largest communities."""
-        users = counts.select(self.catalogue.users.numbers(pl.col("user"))).to_series().to_numpy()
-        new, history = counts["new"].to_numpy(), row_sizes(self.base.train)[users]
-        order = np.lexsort((history, new))
+        order = np.lexsort((row_sizes(self.base.train)[users], new))
         users = users[order[new[order] > 0] if new.any() else order]
         labels = self.of_users[users]
         by_size = np.argsort(-np.bincount(self.of_users + 1), kind="stable") - 1
@@ -122,16 +130,10 @@ class _Communities:
         groups = (users[labels == label] for label in present[:_USERS])
         return np.array([group[len(group) // 2] for group in groups], int)
 
-    def user(self, user: int, lists: dict[str, pl.DataFrame]) -> str:
-        """Set one user's history beside their list in each of the tables, under its title."""
+    def user(self, user: int, lists: dict[str, Ints]) -> str:
+        """Set one user's history beside their list in each of `lists`, under its title."""
         user_id, label = self.catalogue.users.ids[int(user)], self.of_users[user]
-        listed = {
-            title: table.filter(user=user_id)
-            .select(self.catalogue.items.numbers(pl.col("item")))
-            .to_series()
-            .to_numpy()
-            for title, table in lists.items()
-        }
+        listed = {title: items[user][items[user] >= 0] for title, items in lists.items()}
         before = next(iter(listed.values()))
         history = self.base.train[[user]].indices
         history = history[np.argsort(-self.popularity[history], kind="stable")]
