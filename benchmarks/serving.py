@@ -3,10 +3,11 @@
     python benchmarks/serving.py DATA [key=value ...]
 
 DATA is a finished run's folder, or a name in datasets.py, such as "10 × Yelp", which is first run
-with `experiment=quick` and these settings. It prints the median times. The two sides take turns, on
-the same users and items. implicit takes and returns numbers, and stepout ids.
+with `experiment=quick` and these settings. It prints the median times as JSON. The two sides take
+turns, on the same users and items. implicit takes and returns numbers, and stepout ids.
 """
 
+import json
 import sys
 from collections.abc import Callable
 from statistics import median
@@ -19,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import stepout
 from datasets import DATA
-from measuring import Row, markdown
+from measuring import Row
 from stepout.runs.catalogue import Catalogue
 from stepout.runs.folder import Folder
 from stepout.runs.interactions import load_interactions
@@ -114,7 +115,7 @@ def main() -> None:
             ),
             "A list with reasons": (lambda k: run.explain(ids[k]),),
         }
-        print(markdown([row(name, *medians(*calls)) for name, calls in work.items()]))
+        print(json.dumps([row(name, *medians(*calls)) for name, calls in work.items()]))
 
 
 if __name__ == "__main__":
