@@ -3,47 +3,16 @@
 import numpy as np
 from numba import njit, prange
 
-from stepout.arrays import Floats, Int, Ints, Sparse
+from stepout.arrays import Floats, Ints, Sparse
 from stepout.kernels.caching import CACHE
 from stepout.kernels.lanes import LANES, any_above, load, store
 from stepout.kernels.layout import aligned_empty
+from stepout.kernels.selection import contains, replace_worst, sort_heap
 from stepout.kernels.tall import TILE, tile
 
 _USERS_PER_TASK = 256
 # A part of the catalogue with this many numbers stays in a core's cache for all of a task's users.
 _FLOATS_IN_CACHE = 8192
-
-
-@njit(cache=CACHE)
-def _replace_worst(
-    positions: Ints, scores: Floats, user: Int, size: Int, position: Int, score: float
-) -> None:
-    """Put an item in the place of the root of a user's heap, and restore the heap's order.
-
-    The root is the worst entry: that of the lowest score, and among equals the last.
-    """
-    at = 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        if child + 1 < size:
-            left, right = scores[user, child], scores[user, child + 1]
-            later = positions[user, child + 1] > positions[user, child]
-            child += (right < left) | ((right == left) & later)
-        found = scores[user, child]
-        if found > score or (found == score and positions[user, child] < position):
-            break
-        positions[user, at], scores[user, at], at = positions[user, child], found, child
-    positions[user, at], scores[user, at] = position, score
-
-
-@njit(inline="always")
-def _contains(indices: Ints, low: int, stop: int, item: int) -> bool:
-    """Return whether the sorted indices[low:stop] hold the item."""
-    high = stop
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if indices[middle] < item else (low, middle)
-    return bool(low < stop and indices[low] == item)
 
 
 @njit(parallel=True, cache=CACHE)
@@ -83,15 +52,12 @@ def _best(
                             continue
                         for lane in range(min(LANES, len(item_numbers) - panel * LANES)):
                             position = panel * LANES + lane
-                            if found[row, lane] > scores[user, 0] and not _contains(
+                            if found[row, lane] > scores[user, 0] and not contains(
                                 excluded, indptr[user], indptr[user + 1], item_numbers[position]
                             ):
-                                _replace_worst(best, scores, user, n, position, found[row, lane])
+                                replace_worst(best, scores, user, n, position, found[row, lane])
         for user in range(first, stop):
-            for end in range(n - 1, 0, -1):  # a heap sort
-                position, score = best[user, end], scores[user, end]
-                best[user, end], scores[user, end] = best[user, 0], scores[user, 0]
-                _replace_worst(best, scores, user, end, position, score)
+            sort_heap(best, scores, user, n)
 
 
 def best_items(

@@ -8,9 +8,8 @@ import numpy as np
 from numba import njit
 
 from stepout.arrays import Floats, Ints
-from stepout.kernels.best import _contains
 from stepout.kernels.caching import CACHE
-from stepout.kernels.selection import insert
+from stepout.kernels.selection import contains, insert
 from stepout.kernels.walks import Rows
 
 _SUMS_IN_ANY_ORDER = {"reassoc", "contract"}
@@ -137,5 +136,5 @@ def friends_with(lists: Ints, friends: Rows, everyones: Rows) -> Ints:
         for friend in friends.columns[friends.starts[row] : friends.starts[row + 1]]:
             start, stop = everyones.starts[friend], everyones.starts[friend + 1]
             for k, item in enumerate(lists[row]):
-                counts[row, k] += _contains(everyones.columns, start, stop, item)
+                counts[row, k] += contains(everyones.columns, start, stop, item)
     return counts

@@ -9,9 +9,9 @@ import numpy as np
 from numba import njit
 
 from stepout.arrays import Bools, Floats, Ints
-from stepout.kernels.best import _contains
 from stepout.kernels.caching import CACHE
 from stepout.kernels.search import CLOSED, Search, best_open
+from stepout.kernels.selection import contains
 from stepout.kernels.walks import Rows
 
 DECAY = 0.5
@@ -84,7 +84,7 @@ def _best(
         item = head.columns[k]
         if end == stop or search.rough[row, item] == CLOSED:
             continue
-        if len(among) == 0 or _contains(among, 0, len(among), item):
+        if len(among) == 0 or contains(among, 0, len(among), item):
             pool.items[end], pool.scores[end], end = item, head.values[k], end + 1
     if np.isnan(bound) or n == 0 or (end == stop and pool.scores[end - 1] >= bound):
         return end

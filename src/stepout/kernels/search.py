@@ -12,11 +12,11 @@ import numpy as np
 from numba import njit
 
 from stepout.arrays import Bools, Floats, Ints
-from stepout.kernels.best import _replace_worst
 from stepout.kernels.bytes import load_bytes
 from stepout.kernels.caching import CACHE
 from stepout.kernels.lanes import LANES, add_product, any_above, broadcast, load, prefetch, store
 from stepout.kernels.products import row_dot
+from stepout.kernels.selection import replace_worst, sort_heap
 from stepout.kernels.walks import Rows
 
 PANEL = 4 * LANES
@@ -184,7 +184,7 @@ def _shortlist(rough: Floats, row: int, slack: float, among: Ints, n: int) -> In
             if rough[row, item] > floor:
                 found[count], count = item, count + 1
                 if rough[row, item] > heap[0, 0]:
-                    _replace_worst(unused, heap, zero, n, zero, rough[row, item])
+                    replace_worst(unused, heap, zero, n, zero, rough[row, item])
                     floor = heap[0, 0] - slack
     kept = 0
     for item in found[:count]:
@@ -208,12 +208,10 @@ def best_open(search: Search, row: int, among: Ints, n: int) -> tuple[Ints, Floa
     for k, score in enumerate(_true_scores(search.users[row], search.items, items)):
         place: Any = np.int64(search.places[items[k]])
         if score > scores[0, 0] or (score == scores[0, 0] and place < places[0, 0]):
-            _replace_worst(places, scores, zero, n, place, score)
-    for end in range(n - 1, -1, -1):  # a heap sort
-        place, score = np.int64(places[0, end]), scores[0, end]
-        items[end], scores[0, end] = search.order[places[0, 0]], scores[0, 0]
-        if end:
-            _replace_worst(places, scores, zero, end, place, score)
+            replace_worst(places, scores, zero, n, place, score)
+    sort_heap(places, scores, zero, n)
+    for k in range(n):
+        items[k] = search.order[places[0, k]]
     return items[:n], scores[0]
 
 

@@ -11,8 +11,8 @@ from numba import njit
 
 from stepout.arrays import Float, Floats, Int, Ints, Sparse
 from stepout.errors import InputError
-from stepout.kernels.best import _replace_worst
 from stepout.kernels.caching import CACHE
+from stepout.kernels.selection import replace_worst, sort_heap
 from stepout.kernels.threads import in_blocks
 
 MOST_WALKED = 400
@@ -113,12 +113,9 @@ def largest(values: Floats, count: Int, floor: Float) -> Ints:
     found = 0
     for position in range(len(values) if count else 0):
         if values[position] > heap[0, 0]:
-            _replace_worst(positions, heap, row, count, position, values[position])
+            replace_worst(positions, heap, row, count, position, values[position])
             found += 1
-    for end in range(count - 1, 0, -1):  # a heap sort
-        last, value = np.int64(positions[0, end]), heap[0, end]
-        positions[0, end], heap[0, end] = positions[0, 0], heap[0, 0]
-        _replace_worst(positions, heap, row, end, last, value)
+    sort_heap(positions, heap, row, count)
     return positions.ravel()[: min(found, count)]
 
 
