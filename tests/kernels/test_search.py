@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
@@ -32,3 +33,11 @@ def test_the_index_finds_what_scoring_every_item_finds(count, width, n, with_tie
         expected = top_n(vectors, excluded, n, excluded_items=closed)
         assert found[found >= 0].tolist() == expected.items.tolist()
         np.testing.assert_allclose(scores[found >= 0], expected.scores, rtol=1e-5)
+
+
+@pytest.mark.parametrize("score", [0, 0.01, 1])
+def test_items_of_equal_scores_fill_a_list(score):
+    index = ItemIndex(np.full((9, 1), score, np.float32))
+    items, scores = best_of_rows(index.search(np.ones((1, 1), np.float32)), 3)
+    assert len(set(items[0]) - {-1}) == 3
+    assert (scores == np.float32(score)).all()

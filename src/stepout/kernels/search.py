@@ -21,6 +21,7 @@ from stepout.kernels.walks import Rows
 
 PANEL = 4 * LANES
 _PREFETCH_DISTANCE = 6
+_ROUNDING_OF_A_BYTE = np.float32(128 * np.finfo(np.float32).eps)
 LEAST_SLACK = np.float32(1e-30)
 """This lets equal rough scores through, where a user's vector is all zeros."""
 CLOSED = np.float32(-np.inf)
@@ -92,6 +93,8 @@ def rough_scores(
         for j in range(width):
             weights[row, j] = users[row, j] * steps[j]
             slack[row] += abs(users[row, j]) * errors[j]
+            # The rough sum is rounded too, even where all the items are equal and have no error.
+            slack[row] += abs(weights[row, j]) * width * _ROUNDING_OF_A_BYTE
     rough = np.empty((len(users), count + -count % PANEL), np.float32)
     in_fours = len(users) - len(users) % 4
     for panel in range(rough.shape[1] // PANEL):
