@@ -1022,6 +1022,7 @@ stages:
     - src/stepout/kernels/layout.py
     - src/stepout/kernels/products.py
     - src/stepout/kernels/rescored.py
+    - src/stepout/kernels/selection.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
