@@ -144,3 +144,11 @@ def test_the_run_says_which_settings_had_nothing_to_work_on(capsys):
         "no validation",
     ):
         assert remark in said
+
+
+def test_a_user_whom_only_the_test_part_names_is_scored_on_everyones_scale():
+    rows = fads()
+    overrides = [*ACCURATE, "model.popularity=16", "blend=false"]
+    run = stepout.run(rows, out="run", overrides=overrides)
+    late, known = (run.score(user, ["5", "399"], "joint_plain") for user in (rows[-1, "user"], "3"))
+    assert late[0] == pytest.approx(known[0], rel=0.3)

@@ -72,6 +72,8 @@ class BlendValidation:
         sizes = np.diff(found.starts)
         owners = np.arange(len(users)).repeat(sizes)
         hits = own[owners, found.items] if len(owners) else np.zeros(0, np.float32)
+        # An item without users is a candidate only because validation names it: a giveaway.
+        hits = hits * (np.diff(self.blend.neighbourhood.users_of.starts)[found.items] > 0)
         # NDCG counts a hit for less the more items its user has to find.
         targets = hits / np.sqrt(row_sizes(own).clip(max=self.n))[owners]
         has_hit = np.bincount(owners, hits, len(users)) > 0

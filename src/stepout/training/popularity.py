@@ -31,9 +31,10 @@ def with_popularity(vectors: Vectors, train: Sparse, weight: float) -> Vectors:
 def for_everyone(vectors: Vectors, known: Known) -> Vectors:
     """Extend a model of the known users and items, which ends in the popularity term, to all.
 
-    Another user goes by popularity alone, and another item scores as the average one does.
+    Another user goes by popularity alone, and another item scores as the average one does. That
+    user's weight is a typical one, for the blend sets their scores against its other signals.
     """
-    popularity_alone = np.eye(vectors.users.shape[1])[-1]
+    popularity_alone = np.eye(vectors.users.shape[1])[-1] * (np.median(vectors.users[:, -1]) or 1)
     return Vectors(
         padded(vectors.users, known.users, popularity_alone),
         padded(vectors.items, known.items, vectors.items.mean(axis=0)),
