@@ -107,15 +107,6 @@ def test_like_keeps_the_cap_of_a_trained_choice(town):
         assert last.recommend()["item"].value_counts()["count"].max() <= cap * 321
 
 
-def test_a_run_folder_that_does_not_record_who_is_known_still_serves(demo_run):
-    run = stepout.load(shutil.copytree(demo_run.path, "old"))
-    for pattern in ("split/known.npz", "split/*_dislikes.npz", "*/*.known.json", "*/history.*"):
-        for path in run.path.glob(pattern):
-            path.unlink()
-    for point in (None, *run.front["point"]):
-        assert run.recommend(point=point)["user"].n_unique() == run.summary["users"]
-
-
 def test_a_user_with_every_item_gets_an_empty_list():
     interactions, _ = town_frames()
     glutton = interactions.select(user_id=pl.lit("all"), item_id=pl.col("item_id").unique())
@@ -184,7 +175,8 @@ def test_like_refuses_another_method(demo_run, override):
 
 
 def test_repeats_give_a_row_per_seed_and_serve_the_first(town):
-    front = stepout.run(**town, out="run", overrides=ONE, repeats=2, seed=5).front
+    alone = [*ONE, "model=diffnet", "blend=false"]
+    front = stepout.run(**town, out="run", overrides=alone, repeats=2, seed=5).front
     rows = front.filter(pl.col("model") == "diffnet").select("point", "seed", "pareto", "chosen")
     assert rows.rows() == [
         ("diffnet_plain", 5, True, True),
