@@ -1,19 +1,26 @@
 """Following an earlier run: what is copied from it, and what this run inherits of that."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stepout.arrays import Ints, Sparse
 from stepout.atomic import copy, opened, read_json, write_json
 from stepout.data.network import adjacency, entry_rows, indicator
+from stepout.graph.analysis import base_graph
 from stepout.graph.communities import communities
-from stepout.runs.catalogue import Catalogue
+from stepout.metrics.evaluation import Evaluation
+from stepout.metrics.registry import METRICS
+from stepout.ranking.goals import Uptake
+from stepout.ranking.setup import weighted_goals
+from stepout.runs.catalogue import Catalogue, scan
 from stepout.runs.folder import Folder
 from stepout.runs.interactions import load_interactions
 from stepout.runs.live import load_rule
 from stepout.runs.store import load_matrix, load_vectors, save_arrays
+from stepout.settings.schema import Settings
 from stepout.training.steadying import shares_of_the_way
 
 
@@ -61,12 +68,33 @@ def inherit(last: Folder, this: Folder) -> None:
     write_json(this.inherited, {"share": share} | fitted)
 
 
-def _served_communities(last: Folder, graph: Sparse) -> Ints:
-    """A run of format 1 has not stored them, and Louvain finds the same ones again."""
-    if not last.served_rule.exists():
-        return communities(graph)
-    rule = load_rule(last, None)
-    return np.concatenate([rule.user_communities, rule.item_communities])
+def served_goals(settings: Settings, run: Folder) -> dict[str, Any]:
+    """Return each goal's value for a run's served lists.
+
+    The evaluated lists would raise false alarms: they are fitted afresh, and swing far more.
+    """
+    goals = weighted_goals(settings)
+    links, owned, ids = load_matrix(run.links), load_interactions(run), Catalogue(run)
+    base = base_graph(links, owned, with_communities=False)
+    if any(goal.needs_communities for goal in goals):
+        base = replace(base, communities=_served_communities(run, adjacency(links, owned)))
+    rows = scan(run.recommendations).select("user", "item")
+    pairs = ids.items.encode(ids.users.encode(rows, "user"), "item").collect()
+    shown = indicator(pairs["user"].to_numpy(), pairs["item"].to_numpy(), owned.shape)
+    lists, uptake = Evaluation(base, shown), Uptake(base, shown)
+    return {
+        name: METRICS[name].measure(lists) if name in METRICS else float(goal.value(uptake))
+        for name, goal in zip(settings.rerank.weights, goals, strict=True)
+    }
+
+
+def _served_communities(run: Folder, graph: Sparse) -> Ints:
+    """Return those that the run stored. Without any, as in format 1, Louvain finds them."""
+    if run.served_rule.exists():
+        rule = load_rule(run, None)
+        if rule.user_communities.max() >= 0:
+            return np.concatenate([rule.user_communities, rule.item_communities])
+    return communities(graph)
 
 
 def _placed(rows: np.ndarray, numbers: Ints, count: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 from stepout.atomic import read_json, write_json
 from stepout.engine import check, finish
 from stepout.engine.execution import execute
-from stepout.engine.following import LastRun, inherit
+from stepout.engine.following import LastRun, inherit, served_goals
 from stepout.engine.ledger import Ledger, files_in
 from stepout.engine.ownership import Ownership
 from stepout.engine.plan import CHAIN, Task, plan
@@ -59,7 +59,11 @@ def run_steps(
                 inherit(like.folder, work)
         ledger.keep_only(tasks, others=work.input_digests)
         if like is not None:
-            write_json(work.summary, with_changes(read_json(work.summary), like.folder, work))
+            before, now = (served_goals(settings, run) for run in (like.folder, work))
+            goals = {name: [before[name], now[name]] for name in now}
+            write_json(
+                work.summary, with_changes(read_json(work.summary), like.folder, work, goals)
+            )
         if strict and (warnings := read_json(work.summary)["warnings"]):
             raise StrictError(
                 "\n".join(

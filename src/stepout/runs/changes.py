@@ -13,13 +13,17 @@ from stepout.runs.folder import Folder
 _LEAST_FALL = 0.1
 
 
-def with_changes(summary: dict[str, Any], last: Folder, this: Folder) -> dict[str, Any]:
+def with_changes(
+    summary: dict[str, Any], last: Folder, this: Folder, served_goals: dict[str, list[Any]]
+) -> dict[str, Any]:
     """Add to a summary the changes from the last run, and a warning for each clear fall."""
-    found = _changes(last, this)
+    found = _changes(last, this) | {"served_goals": served_goals}
+    watched = [("ndcg", found["metrics"], "")]
+    watched += [(goal, served_goals, "The served lists' ") for goal in served_goals]
     falls = [
-        f"{name} fell from {before:.4g} in the last run to {now:.4g}."
-        for name, (before, now) in found["metrics"].items()
-        if name in ("ndcg", *summary["goals"]) and clearly_falls(name, found["metrics"])
+        f"{whose}{name} fell from {values[name][0]:.4g} in the last run to {values[name][1]:.4g}."
+        for name, values, whose in watched
+        if clearly_falls(name, values)
     ]
     return summary | {"changes": found, "warnings": [*summary["warnings"], *falls]}
 
