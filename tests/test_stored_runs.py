@@ -127,13 +127,14 @@ def test_the_command_serves_the_same_lists():
 def test_a_run_like_it_trains_its_chosen_point_with_its_settings(out):
     old = stepout.load("run")
     chosen, settings = old.summary["chosen"], old.settings
+    choice = json.loads(Path("run/served/choice.json").read_bytes())
     new = stepout.run(**TABLES, like="run", out=out, overrides=[UNTRACKED, "device=cpu"])
     assert new.summary["chosen"] == chosen
     assert new.summary["goals"] == {"lambda1": 1}
     assert "changes" in new.summary
     assert not {"diffnet_alpha1", "diffnet_alpha3"} & set(new.front["point"])
-    picked = json.loads((new.path / "served/choice.json").read_bytes())["picked"]
-    settings["rerank"]["model"] |= picked
+    settings["rerank"]["model"] |= choice["picked"]
+    settings["train"] = {"max_epochs": choice["epochs"], "early_stopping": False}
     for section in ("model", "train", "evaluation", "split"):
         assert is_within(settings[section], new.settings[section])
     assert is_within(settings["rerank"]["model"], new.settings["rerank"]["model"])
