@@ -119,9 +119,10 @@ def test_like_trains_only_the_chosen_point_with_its_settings(town, tmp_path):
     last = stepout.run(
         **town, out="run", overrides=QUICK, choose={"point": "diffnet_alpha3"}, seed=4
     )
+    epochs = json.loads((last.path / "served/choice.json").read_bytes())["epochs"]
     this = stepout.run(**write_town(tmp_path, seed=1), like=last, out="run", evaluation={"n": 5})
     assert this.front["point"].to_list() == ["diffnet_alpha3", "popular", "knn", "random"]
-    assert (this.settings["seed"], this.settings["train"]["max_epochs"]) == (4, 20)
+    assert (this.settings["seed"], this.settings["train"]["max_epochs"]) == (4, epochs)
     changes = this.summary["changes"]
     assert changes["metrics"]["ndcg"][1] == this.front["ndcg"][0]
     assert changes["lists"]["users_in_both"] == 120

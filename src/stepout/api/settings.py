@@ -114,6 +114,7 @@ def _inherited(last: Run) -> dict[str, Any]:
     source = choice["point"]["model"] if point.model == BLEND else point.model
     setting = "model" if source == short_name(was["model"]["name"]) else "rerank.model"
     picked = flattened({setting: choice["picked"]})
+    picked |= {"train.max_epochs": choice["epochs"], "train.early_stopping": False}
     if "baselines" in summary:
         picked |= read_json(folder.weighting)
     return kept | picked
