@@ -14,6 +14,7 @@ from stepout.cli.main import main
 from stepout.errors import StrictError
 from stepout.runs.folder import Folder
 from stepout.runs.store import load_vectors
+from test_docs import blocks, follow  # noqa: F401
 
 SHORT = [
     *("experiment=quick", "train.max_epochs=8", "model.dim=16", "model.batches=2"),
@@ -118,3 +119,17 @@ def test_strict_holds_back_a_first_run_only_if_it_has_a_warning():
     sparser = INTERACTIONS.sample(fraction=0.4, seed=0)
     run = stepout.run(sparser, LINKS, out="run", strict=True, overrides=plain, split={"valid": 0.4})
     assert run.summary["warnings"] == []
+
+
+def test_it_warns_when_a_goal_falls_in_the_served_lists(last, refreshed):
+    assert not [warning for warning in refreshed.summary["warnings"] if "served" in warning]
+    half = pl.DataFrame({"item_id": [f"i{k}" for k in range(40)]})
+    this = stepout.run(INTERACTIONS, LINKS, like=last, exclude=half)
+    shown = [run.recommend()["item"].n_unique() / 80 for run in (last, this)]
+    assert this.summary["changes"]["served_goals"]["coverage"] == pytest.approx(shown)
+    assert any("served lists' coverage fell" in warning for warning in this.summary["warnings"])
+
+
+def test_the_examples_in_the_docs(follow, capsys):  # noqa: F811
+    follow(blocks("docs/refresh.md"))
+    assert "100% of their recommendations stayed" in capsys.readouterr().out
