@@ -106,7 +106,6 @@ stages:
     - src/stepout/graph/spectrum.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
-    - src/stepout/kernels/bytes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -1096,7 +1095,6 @@ stages:
     - src/stepout/graph/spectrum.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
-    - src/stepout/kernels/bytes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py

@@ -141,3 +141,15 @@ def any_above(_: Any, value: Any, floor: Any) -> Any:
         return _call(builder, f"llvm.vector.reduce.or.v{LANES}i1", ir.IntType(1), above)
 
     return types.boolean(_LANES, types.float32), emit
+
+
+@_intrinsic
+def load_bytes(_: Any, x: Any, row: Any, column: Any) -> Any:
+    """Return x[row, column : column + LANES] of an int8 matrix, all of which must exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        at = _address(context, builder, signature, args)[0]
+        at = builder.bitcast(at, ir.VectorType(ir.IntType(8), LANES).as_pointer())
+        return builder.sitofp(builder.load(at, align=1), _VECTOR)
+
+    return _LANES(x, types.intp, types.intp), emit

@@ -10,14 +10,11 @@ from numba import njit
 
 from stepout.arrays import Bools, Floats, Ints
 from stepout.kernels.caching import CACHE
+from stepout.kernels.rationing import DECAY, SPAN
 from stepout.kernels.search import CLOSED, Search, best_open
 from stepout.kernels.selection import contains
 from stepout.kernels.walks import Rows
 
-DECAY = 0.5
-"""The chance of a hit falls about as this power of the rank, whatever the scale of the scores."""
-SPAN = 10
-"""The slope of a user's scores is measured over this ratio of ranks."""
 ANCHORED = 1e6
 """This is more than any other candidate is worth, and finite, so that it can be priced."""
 _LAST_RESORT = 1e3

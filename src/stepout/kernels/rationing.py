@@ -8,6 +8,10 @@ from stepout.kernels.caching import CACHE
 from stepout.kernels.selection import insert
 from stepout.kernels.walks import largest
 
+DECAY = 0.5
+"""The chance of a hit falls about as this power of the rank, whatever the scale of the scores."""
+SPAN = 10
+"""The slope of a user's scores is measured over this ratio of ranks."""
 _LARGEST = np.finfo(np.float32).max
 
 

@@ -12,9 +12,17 @@ import numpy as np
 from numba import njit
 
 from stepout.arrays import Bools, Floats, Ints
-from stepout.kernels.bytes import load_bytes
 from stepout.kernels.caching import CACHE
-from stepout.kernels.lanes import LANES, add_product, any_above, broadcast, load, prefetch, store
+from stepout.kernels.lanes import (
+    LANES,
+    add_product,
+    any_above,
+    broadcast,
+    load,
+    load_bytes,
+    prefetch,
+    store,
+)
 from stepout.kernels.products import row_dot
 from stepout.kernels.selection import replace_worst, sort_heap
 from stepout.kernels.walks import Rows

@@ -10,12 +10,9 @@ from numpy.typing import NDArray
 
 from stepout.arrays import Bools, Floats, Ints, Sparse
 from stepout.data.network import pattern, row_sizes, union
+from stepout.kernels.rationing import DECAY, SPAN
 from stepout.ranking.lists import Lists
 from stepout.ranking.scores import Scores, ranked
-
-# The chance of a hit falls about as this power of the rank, whatever the scale of the scores.
-_DECAY = 0.5
-_SPAN = 10
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Candidates:
 
     @cached_property
     def relevance(self) -> Floats:
-        return self.ranks.astype(np.float32) ** -_DECAY
+        return self.ranks.astype(np.float32) ** -DECAY
 
     @cached_property
     def crossing(self) -> Bools:
@@ -122,9 +119,9 @@ def with_extras(
     ends = np.searchsorted(lists.users, extra.users, side="right")
     sizes = ends - np.searchsorted(lists.users, extra.users)
     # Down a list, the score falls about in step with the log of the rank.
-    last, earlier = lists.scores[ends - 1], lists.scores[ends - sizes + sizes // _SPAN]
+    last, earlier = lists.scores[ends - 1], lists.scores[ends - sizes + sizes // SPAN]
     spans = ((last - extra.scores) / np.maximum(earlier - last, 1e-6)).clip(0, 9)
-    ranks = np.minimum((sizes + extra.ranks) * _SPAN**spans, excluded_pairs.shape[1])
+    ranks = np.minimum((sizes + extra.ranks) * SPAN**spans, excluded_pairs.shape[1])
     return Lists(
         np.insert(lists.users, ends, extra.users),
         np.insert(lists.items, ends, extra.items),
