@@ -86,9 +86,11 @@ def run(paper: Paper) -> None:
 
 
 def _read(path: Any) -> pl.DataFrame:
-    return pl.read_csv(
+    """Read a table, in which a column that is empty throughout is one of numbers."""
+    table = pl.read_csv(
         path.read_bytes(), schema_overrides={"alpha": pl.Float64}, infer_schema_length=None
     )
+    return table.cast({column.name: pl.Float64 for column in table if column.count() == 0})
 
 
 def _stacked(tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
