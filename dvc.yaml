@@ -455,7 +455,7 @@ stages:
     - src/stepout/steps/baselines.py
     - src/stepout/training/__init__.py
     - src/stepout/training/baselines.py
-    - runs/${dataset.name}/clean/facts.json
+    - runs/${dataset.name}/split/facts.json
     - runs/${dataset.name}/clean/events.parquet
     - runs/${dataset.name}/split/known.npz
     - runs/${dataset.name}/split/train.npz
@@ -465,8 +465,6 @@ stages:
     params:
     - half_life
     - confidence
-    - split.ignore_given
-    - dataset.candidates
     - evaluation.n
     - evaluation.cutoffs
     outs:

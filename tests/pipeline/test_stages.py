@@ -13,6 +13,7 @@ from stepout.atomic import watching
 from stepout.engine.execution import execute
 from stepout.engine.plan import CHAIN, Task, plan, step_named
 from stepout.runs.folder import Folder
+from stepout.settings.compose import composed, flattened
 from stepout.settings.schema import checked
 from stepout.source_code import source_files
 
@@ -22,6 +23,12 @@ def test_the_committed_files_are_current(tmp_path):
     sh(clone, "sh", "pipeline/run.sh", "params_file")
     changed = subprocess.check_output(["git", "diff", "--name-only"], cwd=clone, text=True)
     assert changed == "", "run `make params`"
+
+
+def test_dvc_finds_every_setting_that_a_step_declares():
+    params = flattened(composed())
+    for key in {key for name in CHAIN for key in step_named(name).settings}:
+        assert any(f"{found}.".startswith(f"{key}.") for found in params), key
 
 
 def test_the_chain_has_every_step():

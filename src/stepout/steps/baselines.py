@@ -24,10 +24,7 @@ from stepout.training.baselines import Baselines
 def run(settings: Settings, folder: Folder) -> None:
     use_threads(settings.threads)
     known = load_known(folder).with_every_user()
-    # Another system's parts always stay as they are given.
-    is_recut = settings.split.ignore_given and settings.trains
-    given = [] if is_recut else read_json(folder.clean_facts)["held_out"]
-    evidence = training_evidence(folder, known, given)
+    evidence = training_evidence(folder, known, read_json(folder.split_facts)["given"])
     save_arrays(folder.evidence, strengths=evidence.strengths, ages=evidence.ages)
     evidence = replace(evidence, pairs=known.pairs(evidence.pairs))
     in_training, excluded_pairs = map(known.pairs, load_excluded_pairs(folder))
@@ -68,11 +65,9 @@ STEP = Step(
     settings=(
         "half_life",
         "confidence",
-        "split.ignore_given",
-        "dataset.candidates",
         "evaluation.n",
         "evaluation.cutoffs",
     ),
-    reads=lambda f: [f.clean_facts, f.events, f.known, *f.evaluation_exclusions],
+    reads=lambda f: [f.split_facts, f.events, f.known, *f.evaluation_exclusions],
     writes=lambda f: [f.evidence, f.weighting, f.recent, f.knn, f.baselines],
 )

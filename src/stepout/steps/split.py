@@ -20,10 +20,12 @@ def run(settings: Settings, folder: Folder) -> None:
     listed = load_arrays(folder.candidates)
     candidates = indicator(listed["users"], listed["items"], (facts["users"], facts["items"]))
     rows, named = scan(folder.history).collect(), named_by(load_matrix(folder.links), candidates)
+    given = facts["held_out"]
     if candidates.nnz == 0:
-        parts = split(rows, facts["held_out"], named, settings.split)
+        parts = split(rows, given, named, settings.split)
+        given = [] if settings.split.ignore_given else given
     else:
-        parts = as_given(rows, facts["held_out"], named)
+        parts = as_given(rows, given, named)
     save_arrays(folder.known, **asdict(parts.known))
     save_matrix(folder.train_dislikes, parts.train_dislikes)
     save_matrix(folder.valid_dislikes, parts.valid_dislikes)
@@ -32,7 +34,10 @@ def run(settings: Settings, folder: Folder) -> None:
         save_matrix(path, getattr(parts, name))
     sizes = {name: getattr(parts, name).nnz for name in paths}
     fingerprint = digests.of_values(*map(digests.of_file, [folder.links, *paths.values()]))
-    write_json(folder.split_facts, {"method": parts.method, **sizes, "fingerprint": fingerprint})
+    write_json(
+        folder.split_facts,
+        {"method": parts.method, "given": given, **sizes, "fingerprint": fingerprint},
+    )
     say(f"Split {parts.method}: {', '.join(f'{size:,} {name}' for name, size in sizes.items())}.")
 
 
