@@ -90,8 +90,8 @@ def test_with_validation_capped_lists_are_served_with_the_systems_scores():
     run = stepout.rerank(
         TRAIN, LINKS, candidates=scored(), valid=VALID, test=TEST, out="run", **settings
     )
-    lists = run.recommend(n=50)
-    assert len(lists) == 120 * 5
+    lists = run.recommend(n=5)
+    assert len(lists) == 120 * 5 < len(run.recommend(n=50))
     assert lists["item"].value_counts()["count"].max() <= 12
     assert run.front.filter("chosen")["max_exposure"].item() <= 0.1
     assert not pairs(lists) & pairs(ROWS)

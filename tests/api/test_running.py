@@ -239,4 +239,4 @@ def test_a_missing_file_is_named():
 def test_nothing_to_pass_on_names_a_user(demo_run):
     for name in ("summary.json", "front.csv", "run.json", "timings.csv"):
         assert "synthetic-u" not in (demo_run.path / name).read_text()
-    assert json.loads((demo_run.path / "run.json").read_text())["format_version"] == 1
+    assert json.loads((demo_run.path / "run.json").read_text())["format_version"] == 2

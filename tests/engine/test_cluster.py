@@ -85,7 +85,7 @@ def test_workers_give_the_same_front_and_get_each_file_once(cluster, demo_run):
                 seen |= {(path, path.stat().st_mtime_ns) for path in inputs if sent(path)}
             time.sleep(0.01)
     assert same_front(running.result(), demo_run)
-    names = ["eigenvector", "features", "known", "links", "train", "valid"]
+    names = ["eigenvector", "evidence", "features", "known", "links", "train", "valid"]
     assert sorted(path.stem for path, _ in seen) == sorted(names * 2)
     assert all("Trained" in (home / "log").read_text() for home in homes)
     assert not [path for home in homes for path in home.rglob("stepout-*")]
