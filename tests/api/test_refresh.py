@@ -56,6 +56,8 @@ def test_it_keeps_what_the_last_run_picked_and_its_cap(last, refreshed):
 def test_a_newcomer_is_served_and_moves_few_of_the_other_lists(last, refreshed):
     afresh = stepout.run(GROWN, LINKS, like=last, seed=1)
     assert read(afresh, "inputs/inherited.json") == {}
+    repeated = stepout.run(GROWN, LINKS, like=last, sweep=[0, 3], alpha=2)
+    assert repeated.recommend().equals(refreshed.recommend())
     steady, other = (run.summary["changes"]["lists"]["share_kept"] for run in (refreshed, afresh))
     assert steady > 0.9 > other
     best = refreshed.recommend("a", n=3)["item"]

@@ -21,7 +21,10 @@ _INPUTS = ("interactions", "links", "items", "valid", "test", "exclude", "path")
 _PATHS = {*(f"dataset.{role}" for role in _INPUTS), "features.users", "features.items"}
 _OF_THE_SOURCE = {f"dataset.{key}" for key in ("name", "reader", "files", "url", "downloads")}
 _OF_THE_MACHINE = ("device", "runner.")
-_BESIDE_THE_LISTS = (*WITHOUT_EFFECT, "dataset.", "split.", "evaluation.cutoffs")
+_BESIDE_THE_LISTS = (
+    *(*WITHOUT_EFFECT, "dataset.", "split.", "evaluation.cutoffs"),
+    *("alpha", "sweep", "repeats"),  # a refresh makes its one point, whatever these are
+)
 _GROUPS = ("model", "objective", "rerank")
 
 
