@@ -1,6 +1,7 @@
 """Logging to an MLflow store, reading it and serving it."""
 
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -29,7 +30,12 @@ def served(home, port=None):
     command = [sys.executable, "-m", "stepout", "ui", "--port", str(port or free_port())]
     environment = os.environ | {"MLFLOW_TRACKING_URI": ""}
     with subprocess.Popen(
-        command, cwd=home, env=environment, stdout=subprocess.PIPE, text=True
+        command,
+        cwd=home,
+        env=environment,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # also under nohup
     ) as process:
         try:
             yield process, process.stdout.readline().split()[-1]

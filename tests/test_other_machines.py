@@ -35,6 +35,7 @@ import importlib, pkgutil, sys, stepout.kernels, stepout.steps
 for package in (stepout.kernels, stepout.steps):
     for module in pkgutil.iter_modules(package.__path__, package.__name__ + "."):
         importlib.import_module(module.name)
+import stepout.report.figure, stepout.training.loop  # steps import these only as they run
 assert not stepout.kernels.caching.CACHE and "matplotlib" in sys.modules
 print(*stepout.load(sys.argv[1]).recommend([sys.argv[2]], point="diffnet_plain")["item"])
 """
