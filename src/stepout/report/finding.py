@@ -55,10 +55,12 @@ def standing(front: pl.DataFrame, summary: dict[str, Any]) -> list[str]:
         metric = accuracy_name(front)
         ours = _compared(front, summary)[1][metric]
         if theirs := front.filter(point=baseline)[metric].item():
+            lead = ours / theirs - 1
+            relation = f"{abs(lead):.0%} {'more' if lead > 0 else 'less'} accurate than"
             sentences.append(
                 f"On the {'test' if metric == 'ndcg' else 'validation'} part, these lists are "
-                f"{abs(ours / theirs - 1):.0%} {'more' if ours >= theirs else 'less'} accurate "
-                f"than {BASELINE_NAMES[baseline]}, the best simple recommender on validation."
+                f"{relation if abs(lead) > _NOTICEABLE else 'about as accurate as'} "
+                f"{BASELINE_NAMES[baseline]}, the best simple recommender on validation."
             )
     if share := summary.get("test_users_without_history"):
         sentences.append(
