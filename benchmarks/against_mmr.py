@@ -22,7 +22,7 @@ from stepout.metrics.accuracy import list_accuracy
 from stepout.metrics.evaluation import Evaluation
 from stepout.metrics.registry import scorecard
 from stepout.ranking.candidates import Candidates
-from stepout.ranking.rescored import Rescored
+from stepout.ranking.rescored import before_rescoring
 from stepout.report import front
 from stepout.runs.folder import Folder
 from stepout.runs.known import load_excluded_pairs, load_known
@@ -65,7 +65,7 @@ def compared(folder: Folder, point: Point, n: int) -> Iterator[dict[str, Any]]:
     base, test = load_base_graph(folder), load_matrix(folder.test)
     scores = point_scores(folder, point.base)
     # The last column is the popularity term, which says nothing of what an item is like.
-    items = (scores.vectors if isinstance(scores, Rescored) else scores).items[:, :-1]
+    items = before_rescoring(scores).items[:, :-1]
     best = evaluated(scores, load_known(folder), load_excluded_pairs(folder)[1], _CANDIDATES)
     pool, chosen = (
         Candidates.of(best, test.shape, base.communities),

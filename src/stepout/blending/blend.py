@@ -58,9 +58,7 @@ class Blend:
 
     @cached_property
     def directions(self) -> Floats:
-        """Return the item vectors at length 1, without the popularity term."""
-        taste = self.vectors.items[:, :-1]
-        return np.asarray(taste / np.linalg.norm(taste, axis=1, keepdims=True).clip(1e-12))
+        return self.vectors.item_directions()
 
     def profiles(self, users: Ints) -> Profiles:
         """Return the profiles of users whom the neighbourhood knows."""

@@ -14,6 +14,11 @@ class Vectors:
     items: Floats
     """The shape is items × width, and the type float32."""
 
+    def item_directions(self) -> Floats:
+        """Return a trained model's item vectors at length 1, without its popularity term."""
+        taste = self.items[:, :-1]
+        return np.asarray(taste / np.linalg.norm(taste, axis=1, keepdims=True).clip(1e-12))
+
     def with_column(self, users: Floats, items: Floats) -> "Vectors":
         """Append a column to each side, which adds users[a] · items[i] to the score of (a, i)."""
         return Vectors(

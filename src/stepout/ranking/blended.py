@@ -6,6 +6,7 @@ import numpy as np
 
 from stepout.arrays import Floats, Ints, Sparse
 from stepout.blending.blend import CANDIDATES, Blend
+from stepout.data.network import row_sizes
 from stepout.kernels.signals import Neighbourhood
 from stepout.kernels.walks import Rows, as_starts
 from stepout.models.vectors import Vectors
@@ -40,7 +41,7 @@ def best_of_model(model: Vectors | Lists, owned: Sparse, device: str) -> Rows:
 
 def _candidates_each(owned: Sparse) -> int:
     """With very many users, each gets fewer candidates, so that all of them fit in memory."""
-    users = int(np.count_nonzero(np.diff(owned.indptr)))
+    users = int(np.count_nonzero(row_sizes(owned)))
     return min(max(_MOST_CANDIDATES // max(users, 1), _LEAST_EACH), CANDIDATES)
 
 

@@ -1,6 +1,7 @@
 """Vectors whose scores are replaced for some candidates of each user, as the blend's are."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from stepout.kernels.walks import Rows
 from stepout.models.vectors import Vectors
 from stepout.ranking.lists import Lists
 from stepout.ranking.top_n import top_n
+
+_Model = TypeVar("_Model", bound=Vectors | Lists)
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,11 @@ class Rescored:
         listed = indicator(rows[kept], own.columns[kept], excluded.shape)
         vectors = Vectors(self.vectors.users[users], self.vectors.items)
         return top_n(vectors, union(excluded, listed), n, None, np.flatnonzero(~is_allowed), device)
+
+
+def before_rescoring(scores: Rescored | _Model) -> Vectors | _Model:
+    """Return the model's own scores, which are these unless some have been replaced."""
+    return scores.vectors if isinstance(scores, Rescored) else scores
 
 
 def scores_of_entries(scores: Vectors | Rescored, users: Ints, pairs: Sparse) -> Floats:

@@ -7,7 +7,7 @@ from stepout.atomic import read_json
 from stepout.blending.blend import MODEL_ALONE, Blend
 from stepout.kernels.signals import Profiles
 from stepout.kernels.walks import Rows
-from stepout.ranking.rescored import Rescored
+from stepout.ranking.rescored import before_rescoring
 from stepout.runs.blends import load_blend
 from stepout.runs.interactions import load_interactions
 from stepout.runs.store import load_matrix
@@ -23,9 +23,7 @@ def served_blend(run: Contents) -> Blend | None:
     def load() -> Blend | None:
         if not read_json(run.folder.serving).get("blend"):
             return None
-        scores = run.scores(None)
-        model = scores.vectors if isinstance(scores, Rescored) else scores
-        blend = load_blend(run.folder.served_blend, model)
+        blend = load_blend(run.folder.served_blend, before_rescoring(run.scores(None)))
         return None if np.array_equal(blend.weights, MODEL_ALONE) else blend
 
     return run.once("blend", load)

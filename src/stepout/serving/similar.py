@@ -7,7 +7,7 @@ from stepout.errors import SettingsError
 from stepout.kernels.search import CLOSED, best_of_rows
 from stepout.ranking.index import ItemIndex
 from stepout.ranking.lists import Lists
-from stepout.ranking.rescored import Rescored
+from stepout.ranking.rescored import before_rescoring
 from stepout.serving.blocks import in_search_blocks
 from stepout.serving.contents import Contents
 
@@ -35,5 +35,4 @@ def _directions(run: Contents) -> ItemIndex:
             f"{run.folder.root} re-ranks another system's candidates, and has no item vectors to "
             "compare. Ask that system for similar items."
         )
-    taste = (scores.vectors if isinstance(scores, Rescored) else scores).items[:, :-1]
-    return ItemIndex(taste / np.linalg.norm(taste, axis=1, keepdims=True).clip(1e-12))
+    return ItemIndex(before_rescoring(scores).item_directions())

@@ -8,7 +8,7 @@ from stepout.graph.analysis import base_graph
 from stepout.machine import device, use_threads
 from stepout.ranking.lists import Lists
 from stepout.ranking.newcomers import FoldIn, StandIns
-from stepout.ranking.rescored import Rescored
+from stepout.ranking.rescored import before_rescoring
 from stepout.ranking.scores import ranked
 from stepout.ranking.setup import candidates, reranker, to_store, weighted_goals
 from stepout.ranking.stored_rule import plain_rule
@@ -57,9 +57,8 @@ def run(settings: Settings, folder: Folder) -> None:
         z[:], lambda1 = base.z, base.lambda1
     save_arrays(folder.served_rule, **rule_arrays(rule))
     if not isinstance(scores, Lists):
-        vectors = scores.vectors if isinstance(scores, Rescored) else scores
         stand_ins = StandIns.of(communities_of(rule, folder), z, lambda1, owned.shape[0])
-        save_newcomers(folder, FoldIn.fit(vectors, owned, links), stand_ins)
+        save_newcomers(folder, FoldIn.fit(before_rescoring(scores), owned, links), stand_ins)
     table = Catalogue(folder).table(lists, with_names=True)
     save_table(folder.recommendations, table)
     with replacing(folder.recommendations_csv) as scratch:
