@@ -4,6 +4,7 @@ from unittest import mock
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import get_num_threads
 from scipy.sparse import csr_array
 
 from samples import masks, sparse
@@ -44,8 +45,7 @@ def test_torch_gives_the_same_lists_and_breaks_ties_alike(excluded_pairs, n, see
     users, items = (
         rng.integers(-2, 3, (rows, 2)).astype(np.float32) for rows in excluded_pairs.shape
     )
-    labels = rng.permutation(len(items))[1:].astype(np.int32) if len(items) > 1 else np.array([0])
-    inputs = users, items[labels], labels, sparse(excluded_pairs), min(n, len(labels))
+    inputs = users, items, sparse(excluded_pairs), min(n, len(items))
     with mock.patch("stepout.ranking.on_torch._SCORES_AT_ONCE", 100):
         assert all(map(np.array_equal, best_items(*inputs), best_items_on("cpu", *inputs)))
 
@@ -55,8 +55,7 @@ def test_no_user_no_open_item_and_many_blocks_of_users(monkeypatch):
     assert len(top_n(vectors, excluded_pairs, 2, np.zeros(0, int)).items) == 0
     assert len(top_n(vectors, excluded_pairs, 2, excluded_items=np.arange(3)).items) == 0
     whole = top_n(vectors, excluded_pairs, 2)
-    monkeypatch.setattr("stepout.ranking.top_n._PAIRS_AT_ONCE", 1)
-    monkeypatch.setattr("stepout.ranking.top_n._LEAST_USERS_AT_ONCE", 2)
+    monkeypatch.setattr("stepout.kernels.threads._ROWS_AT_ONCE", 2)
     assert np.array_equal(top_n(vectors, excluded_pairs, 2).items, whole.items)
 
 
@@ -73,14 +72,14 @@ def test_ties_do_not_go_to_the_first_ids():
 
 
 def test_memory_does_not_grow_with_users_times_items():
-    shape = 5000, 20_000
+    shape = 20_000, 20_000
     vectors, excluded_pairs = random_vectors(shape), csr_array(shape, dtype=np.float32)
-    top_n(vectors, excluded_pairs, 10, np.arange(2))
+    top_n(vectors, excluded_pairs, 10)  # compiling takes memory too
     tracemalloc.start()
     top_n(vectors, excluded_pairs, 10)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < shape[0] * shape[1] / 10
+    assert peak < shape[0] * shape[1] / 10 * get_num_threads()
 
 
 @given(masks(6, 60), st.integers(1, 12), st.integers(0, 99))

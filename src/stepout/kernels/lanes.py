@@ -26,10 +26,10 @@ class _Lanes(types.Type):
 
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 _LANES = _Lanes()
-_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+typed_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
-def _call(builder: Any, name: str, returns: Any, *args: Any, **flags: Any) -> Any:
+def call_llvm(builder: Any, name: str, returns: Any, *args: Any, **flags: Any) -> Any:
     kind = ir.FunctionType(returns, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
 
@@ -56,7 +56,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any
     )
 
 
-@_intrinsic
+@typed_intrinsic
 def load(_: Any, x: Any, row: Any, column: Any) -> Any:
     """Return x[row, column : column + LANES], with zeros past the row's end."""
 
@@ -68,14 +68,14 @@ def load(_: Any, x: Any, row: Any, column: Any) -> Any:
                 builder.store(builder.load(at, align=4), value)
             with masked:
                 builder.store(
-                    _call(builder, name, _VECTOR, at, _INT32(4), mask, _VECTOR(None)), value
+                    call_llvm(builder, name, _VECTOR, at, _INT32(4), mask, _VECTOR(None)), value
                 )
         return builder.load(value)
 
     return _LANES(x, types.intp, types.intp), emit
 
 
-@_intrinsic
+@typed_intrinsic
 def store(_: Any, x: Any, row: Any, column: Any, value: Any) -> Any:
     """Write a vector to x[row, column : column + LANES], as far as the row goes."""
 
@@ -86,12 +86,12 @@ def store(_: Any, x: Any, row: Any, column: Any, value: Any) -> Any:
             with plain:
                 builder.store(args[3], at, align=4)
             with masked:
-                _call(builder, name, ir.VoidType(), args[3], at, _INT32(4), mask)
+                call_llvm(builder, name, ir.VoidType(), args[3], at, _INT32(4), mask)
 
     return types.void(x, types.intp, types.intp, _LANES), emit
 
 
-@_intrinsic
+@typed_intrinsic
 def prefetch(_: Any, x: Any, row: Any, column: Any) -> Any:
     """Start a later `load`. Rows are read in no order, so the loops mostly wait for memory."""
 
@@ -100,50 +100,52 @@ def prefetch(_: Any, x: Any, row: Any, column: Any) -> Any:
         for offset in range(0, LANES, _PER_CACHE_LINE):
             line = builder.gep(at, [_INT32(offset)])
             # For reading, into every cache level, as data.
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT32(0), _INT32(3), _INT32(1))
+            call_llvm(
+                builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT32(0), _INT32(3), _INT32(1)
+            )
 
     return types.void(x, types.intp, types.intp), emit
 
 
-@_intrinsic
+@typed_intrinsic
 def broadcast(_: Any, value: Any) -> Any:
     """Return a vector with this value in every lane."""
     return _LANES(types.float32), lambda _, builder, __, args: _broadcast(builder, args[0])
 
 
-@_intrinsic
+@typed_intrinsic
 def add_product(_: Any, to: Any, left: Any, right: Any) -> Any:
     """Return to + left · right, lane by lane."""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *args[1:], args[0])
+        return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *args[1:], args[0])
 
     return _LANES(_LANES, _LANES, _LANES), emit
 
 
-@_intrinsic
+@typed_intrinsic
 def lane_sum(_: Any, value: Any) -> Any:
     """Return the sum of a vector's lanes."""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(0)
-        return _call(builder, name, zero.type, zero, args[0], fastmath=("reassoc", "nsz"))
+        return call_llvm(builder, name, zero.type, zero, args[0], fastmath=("reassoc", "nsz"))
 
     return types.float32(_LANES), emit
 
 
-@_intrinsic
+@typed_intrinsic
 def any_above(_: Any, value: Any, floor: Any) -> Any:
     """Return whether any lane is greater than `floor`."""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         above = builder.fcmp_ordered(">", args[0], _broadcast(builder, args[1]))
-        return _call(builder, f"llvm.vector.reduce.or.v{LANES}i1", ir.IntType(1), above)
+        return call_llvm(builder, f"llvm.vector.reduce.or.v{LANES}i1", ir.IntType(1), above)
 
     return types.boolean(_LANES, types.float32), emit
 
 
-@_intrinsic
+@typed_intrinsic
 def load_bytes(_: Any, x: Any, row: Any, column: Any) -> Any:
     """Return x[row, column : column + LANES] of an int8 matrix, all of which must exist."""
 

@@ -24,7 +24,7 @@ from stepout.kernels.lanes import (
     store,
 )
 from stepout.kernels.products import row_dot
-from stepout.kernels.selection import replace_worst, sort_heap
+from stepout.kernels.selection import replace_worst, sort_heap, true_scores
 from stepout.kernels.walks import Rows
 
 PANEL = 4 * LANES
@@ -156,21 +156,6 @@ def close_items(rough: Floats, is_open: Bools) -> None:
             rough[row, item] = rough[row, item] if is_open[item] else CLOSED
 
 
-@njit(cache=CACHE, fastmath={"contract"})
-def _true_scores(user: Floats, items: Floats, numbers: Ints) -> Floats:
-    """Score these items, adding in the order of `best_items`. Four sums hide each other's waits."""
-    scores, last = np.empty(len(numbers) + 3, np.float32), len(numbers) - 1
-    for k in range(0, len(numbers), 4):
-        p, q = items[numbers[k]], items[numbers[min(k + 1, last)]]
-        r, s = items[numbers[min(k + 2, last)]], items[numbers[min(k + 3, last)]]
-        a = b = c = d = np.float32(0)
-        for j in range(len(user)):
-            a, b = a + user[j] * p[j], b + user[j] * q[j]
-            c, d = c + user[j] * r[j], d + user[j] * s[j]
-        scores[k], scores[k + 1], scores[k + 2], scores[k + 3] = a, b, c, d
-    return scores[: len(numbers)]
-
-
 @njit(cache=CACHE)
 def _empty_heap(n: int) -> tuple[Ints, Floats]:
     places, scores = np.empty((1, n), np.int32), np.empty((1, n), np.float32)
@@ -216,7 +201,7 @@ def best_open(search: Search, row: int, among: Ints, n: int) -> tuple[Ints, Floa
     n = min(n, len(items))
     places, scores = _empty_heap(n)
     zero: Any = np.int64(0)
-    for k, score in enumerate(_true_scores(search.users[row], search.items, items)):
+    for k, score in enumerate(true_scores(search.users[row], search.items, items)):
         place: Any = np.int64(search.places[items[k]])
         if score > scores[0, 0] or (score == scores[0, 0] and place < places[0, 0]):
             replace_worst(places, scores, zero, n, place, score)

@@ -5,6 +5,7 @@ from numba import njit, prange
 
 from stepout.arrays import Floats, Int, Ints
 from stepout.kernels.caching import CACHE
+from stepout.kernels.lanes import LANES, prefetch
 
 
 @njit(inline="always")
@@ -56,6 +57,33 @@ def contains(indices: Ints, low: int, stop: int, item: int) -> bool:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if indices[middle] < item else (low, middle)
     return bool(low < stop and indices[low] == item)
+
+
+@njit(cache=CACHE, fastmath={"contract"})
+def true_scores(user: Floats, items: Floats, numbers: Ints) -> Floats:
+    """Score these items, adding in the order of `tall.tile`, and so with the same rounding.
+
+    Each addition waits for the one before it, so eight sums are made side by side.
+    """
+    scores, last = np.empty(len(numbers) + 7, np.float32), len(numbers) - 1
+    rows = np.empty(8, np.uint64)
+    for k in range(0, len(numbers), 8):
+        for j in range(8):
+            rows[j] = numbers[min(k + j, last)]
+            ahead = numbers[min(k + j + 8, last)]
+            for at in range(0, items.shape[1], LANES):
+                prefetch(items, ahead, at)
+        p, q, r, s, t, u, v, w = rows
+        a = b = c = d = e = f = g = h = np.float32(0)
+        for j in range(np.uint64(len(user))):
+            x = user[j]
+            a, b = a + x * items[p, j], b + x * items[q, j]
+            c, d = c + x * items[r, j], d + x * items[s, j]
+            e, f = e + x * items[t, j], f + x * items[u, j]
+            g, h = g + x * items[v, j], h + x * items[w, j]
+        scores[k], scores[k + 1], scores[k + 2], scores[k + 3] = a, b, c, d
+        scores[k + 4], scores[k + 5], scores[k + 6], scores[k + 7] = e, f, g, h
+    return scores[: len(numbers)]
 
 
 @njit(parallel=True, cache=CACHE)
