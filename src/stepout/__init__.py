@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from stepout.api.running import rerank, run
     from stepout.api.tuning import Tuning, tune
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Run", "StepoutError", "Tuning", "audit", "load", "rerank", "run", "tune"]
 
 # OpenMP's idle threads spin for milliseconds by default. Where two runs share the cores, that
