@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run test setup ui paper bench params lint lock
+.PHONY: run test setup ui paper bench params examples lint lock
 
 run: $(READY) .git  ## The pipeline
 	$(BIN)/dvc repro
@@ -25,6 +25,9 @@ bench: $(READY)  ## Time and memory of every feature
 
 params: $(READY)  ## Write params.yaml from conf/, and the DVC files from the steps
 	sh pipeline/run.sh params_file
+
+examples: $(READY)  ## Run the manual's examples, and write their output into its pages
+	$(BIN)/python tests/manual.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import stepout
-from samples import BRIEF, QUICK, ROOT
+from samples import BRIEF, QUICK, ROOT, write_town
 from stepout.errors import SettingsError
 from stepout.settings.compose import composed
 from stepout.source_code import source_files
@@ -33,12 +33,13 @@ def module(tmp_path, monkeypatch):
 
 
 def test_the_script_in_the_docs_draws_a_front():
-    shorter = 'out="RUN", tracking={"enabled": False}, train={"max_epochs": 5})'
-    Path("mf.py").write_text(SCRIPT.replace('out="RUN")', shorter), "utf-8")
+    shorter = 'out="MF", tracking={"enabled": False}, train={"max_epochs": 5})'
+    Path("mf.py").write_text(SCRIPT.replace('out="MF")', shorter), "utf-8")
+    write_town(Path())
     done = subprocess.run([sys.executable, "mf.py"], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    assert "Factorisation_alpha3" in stepout.load("RUN").front["point"]
-    assert Path("RUN/pareto.png").exists()
+    assert "Factorisation_alpha3" in stepout.load("MF").front["point"]
+    assert Path("MF/pareto.png").exists()
 
 
 def test_an_edit_to_a_named_model_retrains_it_and_nothing_else_does(module, town, capsys):

@@ -14,7 +14,6 @@ from stepout.cli.main import main
 from stepout.errors import StrictError
 from stepout.runs.folder import Folder
 from stepout.runs.store import load_vectors
-from test_docs import blocks, follow  # noqa: F401
 
 SHORT = [
     *("experiment=quick", "train.max_epochs=8", "model.dim=16", "model.batches=2"),
@@ -130,8 +129,3 @@ def test_it_warns_when_a_goal_falls_in_the_served_lists(last, refreshed):
     shown = [run.recommend()["item"].n_unique() / 80 for run in (last, this)]
     assert this.summary["changes"]["served_goals"]["coverage"] == pytest.approx(shown)
     assert any("served lists' coverage fell" in warning for warning in this.summary["warnings"])
-
-
-def test_the_examples_in_the_docs(follow, capsys):  # noqa: F811
-    follow(blocks("docs/refresh.md"))
-    assert "100% of their recommendations stayed" in capsys.readouterr().out

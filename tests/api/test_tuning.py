@@ -19,7 +19,6 @@ from stepout.models.registry import search_space
 from stepout.models.svdpp import Svdpp
 from stepout.settings.points import model_of, points_to_rerank
 from stores import logged
-from test_docs import blocks, follow  # noqa: F401
 
 SHORT = ["train.max_epochs=6", "model.dim=8", "model.batches=2", "device=cpu", "threads=1"]
 UNTRACKED = [*SHORT, "tracking.enabled=false"]
@@ -163,11 +162,3 @@ def test_what_cannot_be_searched_is_refused(town, demo_run):
     ):
         with pytest.raises(error, match=message):
             stepout.tune(**town, overrides=UNTRACKED, **wrong)
-
-
-def test_the_examples_in_the_docs(follow, capsys):  # noqa: F811
-    examples = blocks("docs/tuning.md")
-    follow((language, code.replace("--trials 30", "--trials 2")) for language, code in examples)
-    out = capsys.readouterr().out
-    assert "stepout run --interactions reviews.csv --links friends.csv --out RUN" in out
-    assert "{'dim': " in out

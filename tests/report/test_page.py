@@ -238,7 +238,7 @@ def test_the_page_counts_the_lists_that_change(town):
 
 
 def test_every_model_and_every_reason_to_drop_a_row_is_explained(demo_run):
-    section = (ROOT / "docs/your-data.md").read_text("utf-8").split("## What is dropped")[1]
+    section = (ROOT / "docs/tables.md").read_text("utf-8").split("## What is dropped")[1]
     reasons = re.findall(
         r"`(\w+)`", " ".join(re.findall(r"^\| (`.*?) \|", section.split("\n## ")[0], re.M))
     )

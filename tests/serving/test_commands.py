@@ -1,15 +1,11 @@
-"""`stepout recommend` and `stepout similar`, and the examples of docs/serving.md."""
+"""`stepout recommend` and `stepout similar`."""
 
 import io
-import re
-import shlex
-import shutil
 from pathlib import Path
 
 import polars as pl
 import pytest
 
-from samples import ROOT
 from stepout.cli.main import main
 
 
@@ -78,24 +74,3 @@ def test_a_bad_request_exits_with_status_2_and_one_line(reranked, capsys, words,
     out, err = capsys.readouterr()
     assert (stop.value.code, out, err.count("\n")) == (2, "", 1)
     assert message in err
-
-
-def outline(output):
-    """Return the number of lines and the headers. The values differ from one CPU to another."""
-    lines = output.splitlines()
-    return len(lines), [re.findall(r"\w+", line) for line in lines if "rank" in line]
-
-
-def test_the_examples_of_the_docs_print_what_they_show(reranked, capsys):
-    shutil.copytree(reranked.path, "RUN")
-    page, names = (ROOT / "docs/serving.md").read_text("utf-8"), {}
-    Path("sold_out.csv").write_text(re.findall(r"```csv\n(.*?)```", page, re.S)[0], "utf-8")
-    examples = re.findall(r"```(python|sh)\n([^`]*)```\n\n```text\n([^`]*)```", page)
-    assert len(examples) >= 7
-    with pl.Config():
-        for language, code, shown in examples:
-            if language == "python":
-                exec(code, names)
-            else:
-                main(shlex.split(code)[1:])
-            assert outline(capsys.readouterr().out) == outline(shown), code
