@@ -26,6 +26,10 @@ def short(column: str, letter: str) -> pl.Expr:
     return pl.col(column).str.replace(r"^\D*0*(\d+)$", letter + "${1}")
 
 
+for name in ("reviews.csv", "reviews_later.csv", "friends.csv"):
+    if Path(name).exists():
+        raise SystemExit(f"{name} is here already, and may be yours. Run this in another folder.")
+
 with TemporaryDirectory() as dump:
     write_dump(Path(dump), SHAPE)
     reviews = pl.read_ndjson(Path(dump, "yelp_academic_dataset_review.json"))

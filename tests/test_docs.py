@@ -1,6 +1,7 @@
 """The manual's examples run as they are written, and print what it shows."""
 
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -54,6 +55,13 @@ def test_the_examples_print_what_the_page_shows(page, start, no_figure):
 
 def test_the_pages_start_from_the_run_that_they_describe():
     assert f"```sh\n{FIRST_RUN}\n```" in (ROOT / "docs/your-data.md").read_text("utf-8")
+
+
+def test_the_sample_never_replaces_a_readers_own_file():
+    Path("friends.csv").write_text("mine", "utf-8")
+    with pytest.raises(SystemExit, match=r"friends\.csv is here already"):
+        runpy.run_path(str(ROOT / "docs/sample.py"))
+    assert [path.read_text("utf-8") for path in Path().iterdir()] == ["mine"]
 
 
 def test_a_loose_comparison_still_sees_rows_columns_and_messages():
