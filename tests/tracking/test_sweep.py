@@ -8,6 +8,7 @@ import pytest
 
 import stepout
 from samples import SMALL
+from stepout.report.front import CURVE_COLOURS, curves
 from stepout.settings.compose import flattened
 from stepout.tracking import outbox
 from stepout.tracking.chart import CHOSEN_COLOUR, COLOUR_TAG
@@ -69,6 +70,12 @@ def test_each_run_lists_only_the_settings_that_applied_to_it(demo_run, logged_de
         assert ("rerank" in sections) == (row["rerank"] is not None)
         assert ("objective" in sections) == (row["alpha"] is not None)
         assert ("train" in sections) == ("features" in sections) == ("device" in own) == bool(model)
+
+
+@pytest.mark.usefixtures("_store")
+def test_each_curve_has_the_colour_that_it_has_in_the_figure(demo_run):
+    for colour, curve in zip(CURVE_COLOURS, curves(demo_run.front).values(), strict=False):
+        assert tagged(COLOUR_TAG, colour) == sorted(curve.filter(~pl.col("chosen"))["point"])
 
 
 @pytest.mark.usefixtures("_store")

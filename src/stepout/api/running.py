@@ -1,12 +1,9 @@
 """Starting a run."""
 
-import atexit
-import os
-import shutil
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from stepout.api.frames import Source, as_paths
@@ -15,7 +12,7 @@ from stepout.api.settings import as_overrides, changed_settings, settings_for
 from stepout.engine.following import LastRun, copy_run
 from stepout.engine.runner import run_steps
 from stepout.errors import DamagedFileError, RunFolderError
-from stepout.paths import expanded
+from stepout.paths import expanded, temporary_folder
 from stepout.progress import say
 from stepout.runs.folder import Folder
 from stepout.settings.schema import Settings
@@ -95,14 +92,6 @@ def _run(
     for warning in result.summary["warnings"]:
         say(f"Warning: {warning}")
     return result
-
-
-def temporary_folder() -> Path:
-    """Return a new folder, which lasts until Python exits."""
-    folder, owner = mkdtemp(prefix="stepout-"), os.getpid()
-    # A forked worker that exits must not take the folder from the others.
-    atexit.register(lambda: shutil.rmtree(folder, True) if os.getpid() == owner else None)
-    return Path(folder)
 
 
 def start(

@@ -10,14 +10,13 @@ from typing import Any
 import polars as pl
 
 from stepout.api.frames import Source, as_paths
-from stepout.api.running import temporary_folder
 from stepout.api.settings import as_overrides, settings_for
 from stepout.atomic import replacing, write_json
 from stepout.engine.tuning import Study, run_trials
 from stepout.errors import DivergedError, SettingsError
 from stepout.metrics.uncertainty import standard_error
 from stepout.models.registry import search_space
-from stepout.paths import expanded
+from stepout.paths import expanded, temporary_folder
 from stepout.report.closing import aligned
 from stepout.settings.compose import as_override, quoted
 from stepout.settings.schema import WITHOUT_EFFECT, Settings, checked

@@ -1,6 +1,8 @@
 """Parsing the command line. Each command imports what it needs when it runs."""
 
 import argparse
+import atexit
+import gc
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -134,6 +136,9 @@ def _parsed(words: list[str]) -> argparse.Namespace:
 
 
 def main(words: list[str] | None = None) -> None:
+    if words is None:
+        # Python's last collections would search every object of torch and MLflow, to no use.
+        atexit.register(gc.freeze)
     with plain_failures():
         args = _parsed(sys.argv[1:] if words is None else words)
         module = serving if args.command in serving.COMMANDS else import_module(_COMMANDS)

@@ -1,14 +1,13 @@
 """Fetching a data set's files by address and checksum."""
 
-import atexit
-import shutil
-import tempfile
+import os
 from pathlib import Path
 
 import pooch
 from requests import RequestException
 
 from stepout.errors import DownloadError
+from stepout.paths import is_writable, temporary_folder
 
 _TIMEOUT_SECONDS = 30
 
@@ -41,11 +40,6 @@ def fetch(url: str, sha256: str) -> Path:
 def _cache(url: str) -> Path:
     """Return the user's cache if it has the file or can take it, and else a temporary folder."""
     folder = Path(pooch.os_cache("stepout"))
-    try:
-        if not (folder / pooch.utils.unique_file_name(url)).exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        folder = Path(tempfile.mkdtemp(prefix="stepout-"))
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+    # Unlike pathlib's, this `exists` does not raise where the folder may not be read.
+    is_cached = os.path.exists(folder / pooch.utils.unique_file_name(url))  # noqa: PTH110
+    return folder if is_cached or is_writable(folder) else temporary_folder()

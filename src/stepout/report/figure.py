@@ -10,11 +10,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from stepout.metrics.registry import metric_named
-from stepout.report.front import curves, means, undominated
+from stepout.report.front import CURVE_COLOURS, curves, means, undominated
 from stepout.report.glossary import dot_label
 from stepout.report.labels import label_points
 
-_STYLES = (("#0072B2", "o"), ("#D55E00", "s"), ("#009E73", "^"), ("#CC79A7", "D"))
+_STYLES = tuple(zip(CURVE_COLOURS, "os^D", strict=True))
 _GREY = "#666666"
 # These heights are in inches.
 _TOP, _PANEL, _BETWEEN, _BOTTOM = 0.75, 3.5, 0.9, 0.9

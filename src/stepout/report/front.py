@@ -12,6 +12,8 @@ import polars as pl
 from stepout.arrays import Bools, Floats
 from stepout.settings.points import Point
 
+CURVE_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")
+"""The curves take these in their order. They are Okabe and Ito's, for colour-blind readers."""
 # Enough for any use, and few enough to hide the last bits, which differ between BLAS builds.
 _DIGITS = 8
 _IDENTITY = {

@@ -6,15 +6,14 @@ None of this is a public interface of MLflow, so tests check it in a browser.
 import json
 import re
 from dataclasses import dataclass
-from itertools import cycle
 from typing import Any
+
+from stepout.report.front import CURVE_COLOURS
 
 VIEW_TAG = "mlflow.sharedViewState.pareto"
 COLOUR_TAG = "mlflow.runColor"
-CHOSEN_COLOUR = "#D55E00"
-OTHER_COLOUR = "#999999"
-# Like the chosen point's, these are from Okabe and Ito's palette for colour-blind readers.
-_CURVE_COLOURS = ("#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#000000")
+CHOSEN_COLOUR = "#7B2FF7"
+_OTHER_COLOUR = "#999999"
 _X_AXES = ("lambda1", "reach", "cross_community")
 # The most pixels that a window of 1280 × 800 shows below MLflow's controls.
 _HEIGHT = 420
@@ -38,7 +37,7 @@ class Chart:
         """Return the Markdown that MLflow shows above the experiment's runs."""
         return (
             f"[Show the Pareto chart of the latest sweep]({self.shared_path.removeprefix('/')}). "
-            "Each curve has a colour, and the chosen point is orange."
+            "Each curve has its colour in pareto.png, and the chosen point is violet."
         )
 
     def shared_view(self) -> str:
@@ -105,5 +104,11 @@ def sweep_in(shared_view: str) -> str | None:
     return found[1] if found else None
 
 
-def curve_colours(curves: set[str]) -> dict[str, str]:
-    return dict(zip(sorted(curves), cycle(_CURVE_COLOURS), strict=False))
+def with_colour(tags: dict[str, str], curves: list[str]) -> dict[str, str]:
+    """Add the colour of a run's dot to its tags. `curves` has the titles in the figure's order."""
+    colour = _OTHER_COLOUR
+    if tags.get("chosen") == "true":
+        colour = CHOSEN_COLOUR
+    elif tags.get("curve") in curves:
+        colour = CURVE_COLOURS[curves.index(tags["curve"]) % len(CURVE_COLOURS)]
+    return tags | {COLOUR_TAG: colour}

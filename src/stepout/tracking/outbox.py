@@ -1,7 +1,9 @@
 """Log a finished run's points to MLflow. A sweep waits in an outbox until it is logged."""
 
+import gc
 import shutil
-import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from filelock import FileLock
 from stepout import digests
 from stepout.atomic import copy, read_json, write_json
 from stepout.errors import StepoutError
+from stepout.paths import is_writable
 from stepout.progress import say
 from stepout.runs.folder import Folder
 from stepout.settings.schema import Settings
@@ -31,12 +34,25 @@ def log_run(settings: Settings, folder: Folder, home: Path, experiment: str | No
         )
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Pause the collector, which would spend a second on the objects of MLflow's imports."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def send(sweep: dict[str, Any], files: list[Path], home: Path) -> None:
     """Log the sweep and any that wait in the outbox. A failure is only a warning."""
     store = Store(home)
     # One outbox for each store, so that a team's runs never land in a local one.
     outbox = home / ".mlflow-outbox" / digests.of_values(store.remote)
-    has_outbox = _is_writable(outbox)
+    has_outbox = is_writable(outbox)
     try:
         if has_outbox:
             # Two processes that create the store at once would collide, or log a point twice.
@@ -89,15 +105,6 @@ def _send_through(outbox: Path, store: Store, sweep: dict[str, Any], files: list
         say(f"Logged {logged} new run(s) to MLflow.")
     if not refused:
         write_json(last_logged, [entry.name, store.file_stamps()])
-
-
-def _is_writable(folder: Path) -> bool:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return False
-    return True
 
 
 def _fingerprints(sweep: dict[str, Any]) -> set[str]:

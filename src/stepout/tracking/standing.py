@@ -13,31 +13,30 @@ if TYPE_CHECKING:
 
 
 def standings(
-    logged: list["Run"], latest: dict[str, dict[str, Any]], accuracy: str
+    logged: list["Run"], latest: dict[str, dict[str, Any]], curves: list[str], accuracy: str
 ) -> dict[str, dict[str, str]]:
     """Return the tags that each logged run of a sweep should have, by run id.
 
     `latest` has the tags of the latest front's points, by fingerprint. They hold as they are,
     except that a point leaves the front if an earlier one beats it. An earlier point is never
-    chosen, and is on the front if no point of the sweep beats it.
+    chosen, and is on the front if no point of the sweep beats it. `curves` has the titles of the
+    latest front's curves.
     """
     tags = {
         run.info.run_id: run.data.tags | latest.get(run.data.tags["fingerprint"], {})
         for run in logged
     }
     unbeaten = _unbeaten(logged, set(latest), accuracy)
-    colours = chart.curve_colours({own["curve"] for own in tags.values() if "curve" in own})
+    all_curves = {own["curve"] for own in tags.values() if "curve" in own}
+    curves = [*curves, *sorted(all_curves.difference(curves))]
     found = {}
     for run_id, own in tags.items():
         is_latest = own["fingerprint"] in latest
         on_front = own.get("pareto") == "true" if is_latest else True
         chosen = is_latest and own.get("chosen") == "true"
-        colour = colours.get(own.get("curve", ""), chart.OTHER_COLOUR)
-        found[run_id] = own | {
-            "pareto": str(on_front and run_id in unbeaten).lower(),
-            "chosen": str(chosen).lower(),
-            chart.COLOUR_TAG: chart.CHOSEN_COLOUR if chosen else colour,
-        }
+        flags = {"pareto": on_front and run_id in unbeaten, "chosen": chosen}
+        own |= {name: str(flag).lower() for name, flag in flags.items()}
+        found[run_id] = chart.with_colour(own, curves)
     return found
 
 

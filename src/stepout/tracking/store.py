@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from stepout.atomic import replacing
 from stepout.errors import StepoutError
-from stepout.tracking.chart import VIEW_TAG, Chart, sweep_filter, sweep_in
+from stepout.tracking.chart import VIEW_TAG, Chart, sweep_filter, sweep_in, with_colour
 from stepout.tracking.standing import standings
 
 if TYPE_CHECKING:
@@ -82,8 +82,8 @@ class Store:
 
         `sweep` has `experiment`, `id` and `runs`, which have `name`, `params`, `tags`, `metrics`
         and `curves`, and may have `standing`: the tags that a later front may change. The Pareto
-        chart then shows this sweep, unless its `chart` is false. A run that the user deleted
-        counts as there.
+        chart then shows this sweep, unless its `chart` is false, and colours its `curves` in their
+        order. A run that the user deleted counts as there.
         """
         experiment = self._experiment(sweep["experiment"])
         new = {run["tags"]["fingerprint"]: run for run in sweep["runs"]}
@@ -93,12 +93,15 @@ class Store:
                 new.pop(fingerprint, None)
             elif fingerprint in new and run.info.lifecycle_stage == "active":  # it was cut off
                 self.client.delete_run(run.info.run_id)
+        curves = sweep.get("curves", [])
         for run in new.values():
-            self._log_run(experiment, run, files)
+            # A run that starts with its standing seldom needs a further call to correct it.
+            standing = with_colour(run["standing"], curves) if "standing" in run else {}
+            self._log_run(experiment, run | {"tags": run["tags"] | standing}, files)
         if sweep.get("chart", True):
             chart = self._chart(experiment, sweep["id"])
             if all("standing" in run for run in sweep["runs"]):
-                self._update_standings(chart, sweep["runs"])
+                self._update_standings(chart, sweep["runs"], curves)
             self._share(chart)
         return len(new)
 
@@ -120,9 +123,13 @@ class Store:
     def _create(self) -> None:
         """Create the database atomically, for a half-made one would look like an older MLflow's."""
         from mlflow.store.db import utils
+        from sqlalchemy import event
 
         with replacing(self.database) as scratch:
             engine = utils.create_sqlalchemy_engine(_sqlite(scratch))
+            # Each of the many migrations would wait for the disk, and `replacing` does that once.
+            unsynced = "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY"
+            event.listen(engine, "connect", lambda sqlite, _: sqlite.executescript(unsynced))
             try:
                 utils._initialize_tables(engine)
             finally:
@@ -185,7 +192,9 @@ class Store:
         )
         return Chart(experiment, sweep, "ndcg" if tested else "valid_ndcg")
 
-    def _update_standings(self, chart: Chart, latest_runs: list[dict[str, Any]]) -> None:
+    def _update_standings(
+        self, chart: Chart, latest_runs: list[dict[str, Any]], curves: list[str]
+    ) -> None:
         from mlflow.entities import RunTag
 
         logged = [
@@ -195,7 +204,7 @@ class Store:
             and "fingerprint" in run.data.tags
         ]
         latest = {run["tags"]["fingerprint"]: run["standing"] for run in latest_runs}
-        wanted = standings(logged, latest, chart.accuracy)
+        wanted = standings(logged, latest, curves, chart.accuracy)
         for run in logged:
             if changed := wanted[run.info.run_id].items() - run.data.tags.items():
                 self.client.log_batch(run.info.run_id, tags=[RunTag(*tag) for tag in changed])

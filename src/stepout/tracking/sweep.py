@@ -7,6 +7,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from stepout import __version__, digests
 from stepout.atomic import read_json
 from stepout.report import front
@@ -46,13 +48,14 @@ def sweep_record(settings: Settings, folder: Folder) -> dict[str, Any]:
     }
     if commit := _commit():
         tags["mlflow.source.git.commit"] = commit
-    standings = _standings(folder)
+    rows = front.read(folder.front.read_bytes())
+    standings = _standings(rows)
     runs = [
         _run(point, settings, folder, tags) | {"standing": standings[point.name]}
         for point in all_points(settings)
         if point.name in standings
     ]
-    return {"id": sweep, "runs": runs}
+    return {"id": sweep, "runs": runs, "curves": list(front.curves(rows))}
 
 
 def _run(point: Point, settings: Settings, folder: Folder, tags: dict[str, str]) -> dict[str, Any]:
@@ -105,9 +108,8 @@ def _params(settings: Settings, values: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _standings(folder: Folder) -> dict[str, dict[str, str]]:
+def _standings(rows: pl.DataFrame) -> dict[str, dict[str, str]]:
     """Return each point's `pareto`, `chosen` and `curve` in front.csv, by the point's name."""
-    rows = front.read(folder.front.read_bytes())
     standings = {
         name: {"pareto": str(pareto).lower(), "chosen": str(chosen).lower()}
         for name, pareto, chosen in rows.select("point", "pareto", "chosen").iter_rows()

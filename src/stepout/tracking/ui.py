@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stepout.errors import StepoutError
-from stepout.progress import show
+from stepout.progress import say, show
 from stepout.tracking.store import Store
 
 if TYPE_CHECKING:
@@ -76,6 +76,7 @@ def _serve_until_stopped(application: "FastAPI", listener: socket.socket) -> Non
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             show(f"The Pareto chart: http://{_HOST}:{listener.getsockname()[1]}{_CHART_PATH}")
+            say("That address resets the experiment's charts and columns in your browser.")
 
     # MLflow's start-up tasks serve only its assistant and its jobs, and one calls on Docker.
     server = Server(uvicorn.Config(application, lifespan="off", log_level="warning"))
