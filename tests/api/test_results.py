@@ -78,6 +78,9 @@ def test_bad_requests_get_clear_errors(run):
         run.score(["u1", "u2"], ["i1", "i2", "i3"])
     with pytest.raises(SettingsError, match="diffnet_plain"):
         run.recommend(point="../served/model")
+    for call in (run.recommend, run.show, lambda point: run.score("u1", "i1", point)):
+        with pytest.raises(SettingsError, match="point"):
+            call(point=["popular"])
     with pytest.raises(SettingsError, match="at least 1"):
         run.recommend(n=0)
 

@@ -135,10 +135,10 @@ def test_columns_stay_aligned_beside_wide_and_long_names():
 
 
 def test_only_new_items_count_as_a_change():
-    before = pl.DataFrame({"user": [*"aabbcc"], "item": [*"xyxyxy"]})
-    after = pl.DataFrame({"user": [*"aabbcc"], "item": [*"yxxzvw"]})
-    assert turnover_sentence(new_items(before, after)) == (
+    before = np.array([[0, 1], [0, 1], [-1, -1], [0, 1]])
+    after = np.array([[1, 0], [0, 2], [-1, -1], [3, 4]])
+    assert turnover_sentence(new_items(before, after)[1]) == (
         "The list changes for 2 of 3 users (67%). "
         "Those users get 1.5 new items on average, and 99% of them at most 2."
     )
-    assert turnover_sentence(new_items(before, before)) == "All 3 users keep the same items."
+    assert turnover_sentence(new_items(before, before)[1]) == "All 3 users keep the same items."

@@ -1,20 +1,25 @@
 """How much each user's list changes from one point to another."""
 
 import numpy as np
-import polars as pl
+
+from stepout.arrays import Ints
+from stepout.data.network import indicator, row_sizes, without
 
 
-def new_items(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
-    """Return each `user` who has a list `after`, and how many of its items are `new` to it."""
-    earlier = before.select("user", "item", listed=True)
-    entries = after.join(earlier, ["user", "item"], "left", maintain_order="left")
-    return entries.group_by("user", maintain_order=True).agg(new=pl.col("listed").null_count())
+def new_items(before: Ints, after: Ints) -> tuple[Ints, Ints]:
+    """Return the users who have a list `after`, and how many of its items `before` lacks.
+
+    Both hold the items as users × N, with -1 in an empty place.
+    """
+    shape = len(after), 1 + int(max(before.max(), after.max(), 0))
+    old, new = (indicator((x >= 0).nonzero()[0], x[x >= 0], shape) for x in (before, after))
+    users = np.flatnonzero(row_sizes(new))
+    return users, row_sizes(without(new, old))[users]
 
 
-def turnover_sentence(counts: pl.DataFrame) -> str:
-    """Say how many lists change and by how much, given the result of `new_items`."""
-    changed = counts["new"].to_numpy()
-    changed = changed[changed > 0]
+def turnover_sentence(counts: Ints) -> str:
+    """Say how many lists change and by how much, given each list's number of new items."""
+    changed = counts[counts > 0]
     if len(changed) == 0:
         return f"All {len(counts):,} users keep the same items."
     most = np.quantile(changed, 0.99, method="inverted_cdf")

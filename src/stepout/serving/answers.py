@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from stepout.arrays import Floats, Ints
-from stepout.progress import say
 from stepout.serving.contents import Contents
 from stepout.serving.requests import Request, Unknown, numbers_of
 
@@ -57,11 +56,10 @@ def similar(run: Contents, ids: list[str], n: int) -> pl.DataFrame:
 def _of_known(run: Contents, users: Ints, request: Request) -> "Answer":
     if request.point is None and not (request.is_filtered or request.with_reasons):
         # A folder of format 1 has no rule, with which to go on where its lists end.
-        is_all = run.format_version == 1 and run.point(None).rerank
-        if request.n <= run.list_length or is_all:
+        has_no_more = run.format_version == 1 and run.point(None).rerank
+        if request.n <= run.list_length or has_no_more:
             if request.n > run.list_length:
-                shortfall = f"holds re-ranked lists of {run.list_length} at most"
-                run.once("remark", lambda: say(f"Warning: {run.outdated(shortfall)}"))
+                run.warn_of_long_lists()
             items, scores = run.served_lists
             return items[users, : request.n], scores[users, : request.n], None
     from stepout.serving.lists import of_known

@@ -16,6 +16,7 @@ import polars as pl
 from stepout.arrays import Floats, Ints
 from stepout.atomic import opened, read_json
 from stepout.errors import InputError, RunFolderError, SettingsError
+from stepout.progress import say
 from stepout.report import front
 from stepout.runs.catalogue import Catalogue, load_excluded_items
 from stepout.runs.snapshot import Snapshot
@@ -135,6 +136,11 @@ class Contents(Snapshot):
             f"{root} has format version 1, which {lacks}. To refresh it, run `stepout run --like "
             f"{root} --out {root}` with your data, or repeat the command that made it."
         )
+
+    def warn_of_long_lists(self) -> None:
+        """Say once that a folder of format 1 cannot re-rank beyond its stored lists."""
+        lacks = f"lacks the re-ranker's rule for lists of more than {self.list_length}"
+        self.once("warning", lambda: say(f"Warning: {self.outdated(lacks)}"))
 
 
 def _content(path: Path) -> bytes:

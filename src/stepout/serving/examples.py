@@ -4,13 +4,12 @@ import textwrap
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
-from stepout.arrays import Ints, Sparse
-from stepout.data.network import column_sizes, indicator, row_sizes, without
+from stepout.arrays import Ints
+from stepout.data.network import column_sizes, indicator, row_sizes
 from stepout.graph.base import BaseGraph
 from stepout.metrics.flow import LETTERS, lettered_communities
-from stepout.report.turnover import turnover_sentence
+from stepout.report.turnover import new_items, turnover_sentence
 from stepout.runs.catalogue import Catalogue
 from stepout.runs.store import load_base_graph
 from stepout.serving.contents import Contents
@@ -36,12 +35,10 @@ def examples(run: Contents, ids: list[str] | None, point: str | None) -> str:
     names, introduction = _compared(run, point)
     lists = [_evaluated_lists(run, name) for name in names]
     communities = _Communities(run.read(lambda: load_base_graph(run.folder)), run.catalogue)
-    before, after = (_pairs(items, run.catalogue.shape) for items in (lists[0], lists[-1]))
-    listed = np.flatnonzero(row_sizes(after))
-    new = row_sizes(without(after, before))[listed]
+    listed, new = new_items(lists[0], lists[-1])
     paragraphs = [introduction]
     if len(lists) > 1:
-        paragraphs.append(turnover_sentence(pl.DataFrame({"new": new})))
+        paragraphs.append(turnover_sentence(new))
     if ids is None:
         users = communities.typical_users(listed, new)
         among = " among those whose list changes" if new.any() else ""
@@ -59,10 +56,6 @@ def examples(run: Contents, ids: list[str] | None, point: str | None) -> str:
 def _evaluated_lists(run: Contents, point: str) -> Ints:
     """Return the items as users × N, with -1 in an empty place."""
     return run.read(lambda: run.catalogue.read_lists(run.folder.lists(point), run.list_length))[0]
-
-
-def _pairs(lists: Ints, shape: tuple[int, int]) -> Sparse:
-    return indicator((lists >= 0).nonzero()[0], lists[lists >= 0], shape)
 
 
 def _compared(run: Contents, name: str | None) -> tuple[list[str], str]:

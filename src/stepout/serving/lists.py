@@ -12,7 +12,6 @@ from stepout.kernels.paging import Page
 from stepout.kernels.signals import Profiles
 from stepout.kernels.walks import Rows
 from stepout.models import baselines
-from stepout.progress import say
 from stepout.ranking.live import LiveRanker, People
 from stepout.ranking.stored_rule import plain_rule
 from stepout.runs.catalogue import as_grid
@@ -164,8 +163,7 @@ def _source(run: Contents, request: Request) -> _Source:
     if source.lacks_rule and request.is_filtered:
         raise run.outdated("lacks the re-ranker's rule, and so cannot filter these lists")
     if source.lacks_rule and request.n > run.list_length:
-        lacks = f"lacks the re-ranker's rule for lists of more than {run.list_length}"
-        run.once("remark", lambda: say(f"Warning: {run.outdated(lacks)}"))
+        run.warn_of_long_lists()
     return source
 
 

@@ -77,6 +77,8 @@ class Request(NamedTuple):
     def of(
         cls, n: int, allow: Ids | None, deny: Ids | None, point: str | None, with_reasons: bool
     ) -> "Request":
+        if not isinstance(point, str | None):
+            raise SettingsError(f"point must be the name of one point, and {point!r} is not.")
         allowed, denied = (None if ids is None else tuple(as_ids(ids)) for ids in (allow, deny))
         return cls(length(n), allowed, denied or None, point, with_reasons)
 

@@ -8,7 +8,7 @@ from stepout.metrics.flow import community_flow
 from stepout.report import front
 from stepout.report.page import page
 from stepout.report.turnover import new_items, turnover_sentence
-from stepout.runs.catalogue import scan
+from stepout.runs.catalogue import Catalogue
 from stepout.runs.folder import Folder
 from stepout.runs.store import load_arrays, load_base_graph
 from stepout.settings.compose import flattened
@@ -30,22 +30,25 @@ def run(settings: Settings, folder: Folder) -> None:
         if value not in (None, []) and not key.startswith("dataset.downloads")
     }
     summary, history_flow = read_json(folder.summary), community_flow(base, base.train)
-    html = page(rows, summary, shown, history_flow, flows, _turnover(folder, summary))
+    html = page(
+        rows, summary, shown, history_flow, flows, _turnover(folder, summary, settings.evaluation.n)
+    )
     with replacing(folder.report) as scratch:
         scratch.write_text(html, encoding="utf-8")
 
 
-def _turnover(folder: Folder, summary: dict[str, Any]) -> str | None:
+def _turnover(folder: Folder, summary: dict[str, Any], n: int) -> str | None:
     """Say how far the chosen point's evaluated lists differ from its plain point's."""
     if summary["chosen"] is None:
         return None
-    points = summary["against"]["point"], summary["chosen"]
-    return turnover_sentence(new_items(*(scan(folder.lists(point)).collect() for point in points)))
+    catalogue, points = Catalogue(folder), (summary["against"]["point"], summary["chosen"])
+    before, after = (catalogue.read_lists(folder.lists(point), n)[0] for point in points)
+    return turnover_sentence(new_items(before, after)[1])
 
 
 STEP = Step(
     run,
     settings=_SHOWN,
-    reads=lambda f: [f.front, f.summary, *f.base_graph, f.all_metrics, f.root / "lists"],
+    reads=lambda f: [f.front, f.summary, *f.ids, *f.base_graph, f.all_metrics, f.root / "lists"],
     writes=lambda f: [f.report],
 )
