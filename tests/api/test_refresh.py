@@ -12,6 +12,7 @@ import stepout
 from samples import town_frames
 from stepout.cli.main import main
 from stepout.errors import StrictError
+from stepout.runs.changes import find_falls
 from stepout.runs.folder import Folder
 from stepout.runs.store import load_vectors
 
@@ -48,6 +49,7 @@ def test_it_keeps_what_the_last_run_picked_and_its_cap(last, refreshed):
     assert refreshed.settings["rerank"]["cap"] == last.summary["cap"]
     again = stepout.run(GROWN, LINKS, like=refreshed)
     assert again.settings["rerank"]["cap"] == last.summary["cap"]
+    assert again.summary["changes"]["reference"] == refreshed.summary["changes"]["reference"]
     assert again.settings["model"] == refreshed.settings["model"]
     assert again.summary["changes"]["lists"]["share_kept"] == 1
 
@@ -129,3 +131,15 @@ def test_it_warns_when_a_goal_falls_in_the_served_lists(last, refreshed):
     shown = [run.recommend()["item"].n_unique() / 80 for run in (last, this)]
     assert this.summary["changes"]["served_goals"]["coverage"] == pytest.approx(shown)
     assert any("served lists' coverage fell" in warning for warning in this.summary["warnings"])
+
+
+def test_a_slow_decline_is_warned_of_once_it_adds_up(last, refreshed):
+    first = last.front.filter("chosen")["ndcg"].item()
+    assert refreshed.summary["changes"]["reference"]["ndcg"] == first
+    reference, warned = {}, []
+    for night in range(6):
+        watched = {"reach": {"reach": [0.96**night, 0.96 ** (night + 1)]}}
+        warnings, reference = find_falls(watched, reference)
+        warned.append(len(warnings))
+    assert warned == [0, 0, 1, 0, 0, 1]
+    assert "some refreshes ago" in warnings[0]

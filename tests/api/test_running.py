@@ -47,7 +47,7 @@ def test_the_format_and_the_order_of_rows_change_nothing(town, tmp_path):
         assert stepout.run(form, links.reverse(), out=str(k), overrides=ONE).front.equals(expected)
 
 
-def test_awkward_ids_come_back_exactly_and_stay_text_in_a_spreadsheet():
+def test_awkward_ids_come_back_exactly_and_stay_text_in_a_spreadsheet(capsys):
     odd = {"i0": "=1+1", "i1": "<b>x</b>", "i2": "-Ab_c", "i3": "007", "i4": "7", "i5": "u1"}
     interactions = town_frames()[0].with_columns(pl.col("item_id").replace(odd))
     names = pl.DataFrame({"id": ["007"], "name": ["@cmd"]})
@@ -56,19 +56,29 @@ def test_awkward_ids_come_back_exactly_and_stay_text_in_a_spreadsheet():
     written = pl.read_csv("run/recommendations.csv", infer_schema=False)
     assert {"'=1+1", "-Ab_c", "007", "7", "<b>x</b>"} <= set(written["item"])
     assert set(written["name"]) == {"'@cmd", None}
+    assert "an apostrophe before 1 id(s)" in capsys.readouterr().err
 
 
 def test_dislikes_and_exclusions_are_never_served(town):
     first = stepout.run(**town, out="run", overrides=ONE).recommend(["u1", "u2", "u3"], n=1)
     disliked, for_all, for_one = first.select("user", "item").rows()
     liked = town_frames()[0].with_columns(stars=5)
-    rows = pl.concat([liked, pl.DataFrame([(*disliked, 1)], liked.schema, orient="row")])
-    exclude = pd.DataFrame([(None, for_all[1]), for_one], columns=["user", "item"])
+    # The run does not know grump, who likes nothing, or ghost.
+    hated, *_, barred = sorted(set(liked["item_id"]) - {for_all[1]})
+    dislikes = [(*disliked, 1), ("grump", hated, 1)]
+    rows = pl.concat([liked, pl.DataFrame(dislikes, liked.schema, orient="row")])
+    excluded = [(None, for_all[1]), for_one, ("grump", barred), ("ghost", barred)]
+    exclude = pd.DataFrame(excluded, columns=["user", "item"])
     run = stepout.run(rows, town["links"], exclude=exclude, out="run", overrides=ONE)
-    assert run.summary["dropped"]["dislikes"] == 1
+    assert run.summary["dropped"]["dislikes"] == 2
     for lists in (run.recommend(), run.recommend(n=500), run.recommend(n=500, point="popular")):
         assert not {disliked, for_one} & pairs(lists)
         assert for_all[1] not in lists["item"]
+    lists = run.recommend(["grump", "u1", "ghost", "anyone"], n=500, unknown="popular")
+    popular = lists.filter(user="anyone")["item"].to_list()
+    assert len(popular) == 79
+    for user, gone in (("grump", {hated, barred}), ("ghost", {barred})):
+        assert lists.filter(user=user)["item"].to_list() == [i for i in popular if i not in gone]
 
 
 def test_a_run_in_which_every_item_is_excluded_is_refused_before_training(town):

@@ -211,3 +211,13 @@ def test_under_a_time_split_a_change_of_mind_belongs_to_its_own_time():
 def test_too_little_data_is_refused_with_the_amount_needed():
     with pytest.raises(InputError, match=r"12 distinct .* at least 50"):
         parts_of(cleaned(*numbered(12)))
+
+
+@pytest.mark.parametrize(
+    ("ratings", "min_rating", "warns"),
+    [((1, 90), None, True), ((1, 90), 50, False), ((90, 90), None, False), ((6, 10), None, False)],
+)
+def test_ratings_on_an_unusual_scale_are_warned_of(ratings, min_rating, warns):
+    rows = [("fan", str(k), rating) for k, rating in enumerate(ratings)]
+    found = cleaned(rows, ["rating"], min_rating=min_rating).warnings
+    assert ["dataset.min_rating" in warning for warning in found] == [True] * warns

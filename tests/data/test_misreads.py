@@ -390,3 +390,12 @@ def test_one_table_in_any_form_gives_its_rows_or_a_refusal(
         assert found.rows() == rows
         counts = re.findall(r"(\d+) (?:rows|line\(s\))", note)
         assert sum(map(int, counts)) + has_header == text.getvalue().count("\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.csv", "user,item\nu1,Łodz\n"), ("a.jsonl", '{"user": "u1", "item": "Łodz"}\n')],
+)
+def test_a_guessed_code_page_is_named(name, content):
+    assert "dataset.encoding" in read_interactions(write(name, content, "cp1250"), FILES).note
+    assert "dataset.encoding" not in read_interactions(write(name, content), FILES).note

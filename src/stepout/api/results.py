@@ -170,12 +170,12 @@ class Run:
 
 
 def with_comparison(last: Run, copies: Path, use: Callable[[], _T]) -> _T:
-    """Call `use`, which reads `last`, and copy that same run's front and served lists."""
+    """Call `use`, which reads `last`, and copy that same run's results."""
 
     def read(folder: Folder) -> _T:
         used = use()
         scan(folder.recommendations)  # refuses a cut-off file before any work is done
-        for path in (folder.front, folder.recommendations):
+        for path in (folder.front, folder.summary, folder.recommendations):
             copy(path, copies / path.name)
         return used
 

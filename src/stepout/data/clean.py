@@ -8,7 +8,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from stepout.arrays import Bools, Sparse
-from stepout.data.likes import SIGNALS, is_liked, least_liked, require_most_kept
+from stepout.data.likes import SIGNALS, is_liked, least_liked, require_most_kept, scale_warnings
 from stepout.data.matching import require_shared
 from stepout.data.network import indicator, undirected
 from stepout.data.raw import Raw
@@ -56,7 +56,10 @@ class Clean:
     """The columns are user, item, time and text. The user is null for an item's own text."""
     candidates: pl.DataFrame
     """The columns are user, item and score. The rows go by user, and then best first."""
+    strangers: pl.DataFrame
+    """These are the pairs of those who have rows but are no users: an id, and an item's number."""
     dropped: dict[str, int]
+    warnings: list[str]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -104,6 +107,7 @@ def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = F
         rows.lazy().filter(liked).select(*_PAIR, "time", "part", amount=amount.cast(pl.Float32))
     )
     history = _history(rows.select(*_PAIR, "time", "part", liked=liked), dropped)
+    all_pairs = history.lazy().select(_PAIR)
     if k_core > 1:
         history = _k_core(history, k_core, dropped)
 
@@ -146,7 +150,11 @@ def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = F
             pl.col("text") != ""
         ),
         candidates=numbered(listed.lazy().with_row_index()).sort("user", "index").collect(),
+        strangers=items.encode(
+            all_pairs.join(users.ids.to_frame("user").lazy(), "user", how="anti"), "item"
+        ).collect(),
         dropped=dropped,
+        warnings=scale_warnings(signals["rating"], min_rating),
     )
 
 

@@ -1,5 +1,6 @@
 """Telling likes from dislikes."""
 
+import numpy as np
 import polars as pl
 
 from stepout.errors import InputError
@@ -21,6 +22,19 @@ def least_liked(ratings: pl.Series, min_rating: float | None) -> float:
         return min_rating
     highest = float(ratings.drop_nulls().to_numpy().max(initial=0))
     return highest / 2 if highest <= _HIGHEST_RATING_SCALE else 0
+
+
+def scale_warnings(ratings: pl.Series, min_rating: float | None) -> list[str]:
+    """Warn of ratings that differ, but whose scale is too long to tell where dislikes end."""
+    values = ratings.drop_nulls().to_numpy()
+    lowest, highest = values.min(initial=np.inf), values.max(initial=0)
+    if min_rating is not None or lowest == highest or highest <= _HIGHEST_RATING_SCALE:
+        return []
+    return [
+        f"The ratings run from {lowest:g} to {highest:g}, which is no usual scale, so even low "
+        "ones count as likes. Set dataset.min_rating to the lowest like, or if they are counts, "
+        "name their column with dataset.columns.count."
+    ]
 
 
 def is_liked(least: float | pl.Expr) -> pl.Expr:

@@ -48,6 +48,18 @@ def load_excluded_items(folder: Folder) -> Ints:
     return _as_numpy(items.filter(users.is_null()))
 
 
+def load_strangers(folder: Folder) -> tuple[Vocabulary, Ints, Ints]:
+    """Load those who are no users but have, dislike or must not get some items.
+
+    The items of number k are `items[starts[k] : starts[k + 1]]`. Return the ids, starts and items.
+    """
+    if folder.strangers.exists():  # format 1 does not record them
+        ids, items = _read(folder.strangers, "user", "items")
+        if len(ids):
+            return Vocabulary(pl.Series(ids)), _as_numpy(items.offsets), _as_numpy(items.values)
+    return Vocabulary(pl.Series(dtype=pl.String)), np.zeros(1, np.int64), np.zeros(0, np.int32)
+
+
 def as_grid(
     users: Ints, ranks: Ints, items: Ints, scores: Floats, shape: tuple[int, int]
 ) -> tuple[Ints, Floats]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from stepout.atomic import read_json
 from stepout.report import front
 from stepout.runs.catalogue import scan
 from stepout.runs.folder import Folder
@@ -18,14 +19,39 @@ def with_changes(
 ) -> dict[str, Any]:
     """Add to a summary the changes from the last run, and a warning for each clear fall."""
     found = _changes(last, this) | {"served_goals": served_goals}
-    watched = [("ndcg", found["metrics"], "")]
-    watched += [(goal, served_goals, "The served lists' ") for goal in served_goals]
-    falls = [
-        f"{whose}{name} fell from {values[name][0]:.4g} in the last run to {values[name][1]:.4g}."
-        for name, values, whose in watched
-        if clearly_falls(name, values)
-    ]
+    ndcg = {
+        name: pair
+        for name, pair in found["metrics"].items()
+        if name in ("ndcg", "ndcg_low", "ndcg_high")
+    }
+    watched = {"ndcg": ndcg} | {goal: {goal: pair} for goal, pair in served_goals.items()}
+    reference = read_json(last.summary).get("changes", {}).get("reference", {})
+    falls, found["reference"] = find_falls(watched, reference)
     return summary | {"changes": found, "warnings": [*summary["warnings"], *falls]}
+
+
+def find_falls(
+    watched: dict[str, dict[str, list[Any]]], reference: dict[str, Any]
+) -> tuple[list[str], dict[str, Any]]:
+    """Return a warning for each watched metric that clearly falls, and the next run's reference.
+
+    Each has [last run's, this run's] for its value and for the ends of its interval, if it has one.
+    A slow decline shows against `reference`: the figures of the run that the refreshes began with.
+    After a warning they are this run's, so that a fall which was accepted holds back no later run.
+    """
+    warnings, next_reference = [], {}
+    for name, pairs in watched.items():
+        overall = {key: [reference.get(key, last), now] for key, (last, now) in pairs.items()}
+        subject = name if name == "ndcg" else f"The served lists' {name}"
+        kept = {key: first for key, (first, _) in overall.items()}
+        for when, figures in (("in the last run", pairs), ("some refreshes ago", overall)):
+            if clearly_falls(name, figures):
+                before, now = figures[name]
+                warnings.append(f"{subject} fell from {before:.4g} {when} to {now:.4g}.")
+                kept = {key: value for key, (_, value) in pairs.items()}
+                break
+        next_reference |= kept
+    return warnings, next_reference
 
 
 def clearly_falls(name: str, metrics: dict[str, list[Any]]) -> bool:

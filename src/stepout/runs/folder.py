@@ -27,6 +27,7 @@ class Folder:
         self.followed = root / "clean/followed.npz"
         self.dislikes = root / "clean/dislikes.npz"
         self.excluded = root / "clean/excluded.parquet"
+        self.strangers = root / "clean/strangers.parquet"
         self.candidates = root / "clean/candidates.npz"
         self.clean_facts = root / "clean/facts.json"
 

@@ -32,7 +32,7 @@ def recommend(
         return _table(run, labels[np.flatnonzero(is_known)], *answer)
     from stepout.serving.lists import with_popular
 
-    return _table(run, labels, *with_popular(run, answer, is_known, request))
+    return _table(run, labels, *with_popular(run, answer, labels.to_list(), is_known, request))
 
 
 def recommend_for(

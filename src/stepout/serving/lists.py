@@ -12,9 +12,9 @@ from stepout.kernels.paging import Page
 from stepout.kernels.signals import Profiles
 from stepout.kernels.walks import Rows
 from stepout.models import baselines
-from stepout.ranking.live import LiveRanker, People
+from stepout.ranking.live import LiveRanker, People, Ranked
 from stepout.ranking.stored_rule import plain_rule
-from stepout.runs.catalogue import as_grid
+from stepout.runs.catalogue import as_grid, load_strangers
 from stepout.runs.interactions import load_interactions
 from stepout.runs.live import load_newcomers, load_rule
 from stepout.runs.store import load_matrix, load_reranked
@@ -111,7 +111,9 @@ def _moved(run: Contents, ranker: LiveRanker, before: Profiles, now: Profiles) -
     return People(users, users, vectors, excluded, _no_lists(1))
 
 
-def with_popular(run: Contents, of_known: Answer, is_known: Bools, request: Request) -> Answer:
+def with_popular(
+    run: Contents, of_known: Answer, ids: list[str], is_known: Bools, request: Request
+) -> Answer:
     """Put the items that most users have in the rows of the unknown users, between the others."""
 
     def load() -> LiveRanker:
@@ -119,12 +121,22 @@ def with_popular(run: Contents, of_known: Answer, is_known: Bools, request: Requ
         return LiveRanker.of(baselines.popular(load_interactions(run.folder)), rule)
 
     ranker, anyone = run.once("popular", load), np.zeros(1, np.int32)
-    people = People(NOBODY.users, anyone, ranker.vectors.users[anyone], NO_ROW, _no_lists(1))
     width, is_open = _extent(run, request)
-    popular = ranker.rank_fresh(people, NOBODY, None, width, is_open)
+
+    def popular_without(excluded: Rows) -> Ranked:
+        people = People(NOBODY.users, anyone, ranker.vectors.users[anyone], excluded, _no_lists(1))
+        return ranker.rank_fresh(people, NOBODY, None, width, is_open)
+
+    popular = popular_without(NO_ROW)
     own_items, own_scores = of_known[0][:, :width], of_known[1][:, :width]
     items = popular.items.repeat(len(is_known), axis=0)
     scores = popular.scores.astype(own_scores.dtype).repeat(len(is_known), axis=0)
+    strangers, starts, excluded = run.once("strangers", lambda: load_strangers(run.folder))
+    numbers = strangers.find(ids)
+    for row in np.flatnonzero(numbers >= 0):
+        start, stop = starts[numbers[row] : numbers[row] + 2]
+        own = popular_without(with_first(NO_ROW, excluded[start:stop].tolist()))
+        items[row], scores[row] = own.items[0], own.scores[0]
     items[is_known], places = -1, slice(own_items.shape[1])
     items[is_known, places], scores[is_known, places] = own_items, own_scores
     return items, scores, of_known[2] and of_known[2].among(is_known)

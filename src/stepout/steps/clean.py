@@ -24,15 +24,19 @@ def run(settings: Settings, folder: Folder) -> None:
     dataset = settings.dataset
     place = dataset.path and locate(dataset.path, dataset.files)
     raw = sources.read(place if place and place.is_dir() else folder.raw, dataset)
-    notes, warnings = list(raw.notes), []
+    notes = list(raw.notes)
     for note in notes:
         say(f"Read {note}")
     data = clean(raw, dataset.min_rating, dataset.k_core, dataset.columns.count is not None)
+    warnings = list(data.warnings)
 
     excluded = pl.DataFrame(schema={"user": pl.Int32, "item": pl.Int32})
+    strangers = [data.strangers]
     if dataset.exclude is not None:
         rows, note = read_exclusions(dataset.exclude, dataset, data.users.ids, data.items.ids)
         excluded = _numbered_exclusions(rows, data)
+        of_strangers = rows.drop_nulls("user").filter(data.users.numbers(pl.col("user")).is_null())
+        strangers.append(data.items.encode(of_strangers.lazy(), "item").collect())
         notes.append(f"{note}; {len(excluded):,} of them name what is in the data")
         say(f"Read {notes[-1]}")
         if excluded.is_empty():
@@ -51,6 +55,8 @@ def run(settings: Settings, folder: Folder) -> None:
     save_table(folder.history, data.history)
     save_table(folder.events, data.events.collect())
     save_table(folder.excluded, excluded)
+    by_stranger = pl.concat(strangers).group_by("user").agg(items=pl.col("item").unique().sort())
+    save_table(folder.strangers, by_stranger.sort("user"))
     save_matrix(folder.links, data.link_matrix())
     save_matrix(folder.followed, data.followed_matrix())
     save_matrix(folder.dislikes, data.matrix(data.dislikes))
@@ -109,6 +115,6 @@ STEP = Step(
     writes=lambda f: [
         *f.ids,
         *(f.interactions, f.history, f.events, f.texts, f.links, f.followed),
-        *(f.dislikes, f.excluded, f.candidates, f.clean_facts),
+        *(f.dislikes, f.excluded, f.strangers, f.candidates, f.clean_facts),
     ],
 )

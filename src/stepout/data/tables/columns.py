@@ -113,7 +113,11 @@ class Columns:
             table, counts = replace(table, header=None), f"{counts}, a header of unusual names"
         roles = ", ".join(f"{key} = {table.label(k)}" for key, k in self.taken.items())
         unused = f"; not used: {', '.join(map(table.label, self.free()))}" if self.free() else ""
-        return f"{Path(table.name).name}: {len(table.lines):,} rows{counts}; {roles}{unused}"
+        note = f"{Path(table.name).name}: {len(table.lines):,} rows{counts}; {roles}{unused}"
+        if not table.encoding.lower().startswith("utf"):
+            # One Latin code page cannot be told from another.
+            note += f"; read as {table.encoding} (if letters look wrong, set dataset.encoding)"
+        return note
 
     def _place(self, key: str, value: str | int) -> int:
         header = list(enumerate(self.table.header or []))

@@ -7,6 +7,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import mode
@@ -63,7 +64,8 @@ def read_delimited(path: Path, context: Context) -> Table:
     if as_it_is and (cells := _clean_cells(path, separator, above, width)) is not None:
         lines = pl.int_range(above + 1, above + 1 + len(cells), eager=True)
         return table.with_rows(cells, lines).tidied()
-    body = b"".join(text_blocks(path, context.encoding)).split(b"\n", above)[-1]
+    table = replace(table, encoding=context.encoding or detect_encoding(path))
+    body = b"".join(text_blocks(path, table.encoding)).split(b"\n", above)[-1]
     if separator == _COLONS:
         body = body.replace(b"::", _COLONS.encode())
     if not header and _is_adjacency_list(head[start:]):

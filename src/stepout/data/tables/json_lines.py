@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from stepout.data.decoding import text_blocks
+from stepout.data.decoding import detect_encoding, text_blocks
 from stepout.data.limits import MAX_JSON_DEPTH, MAX_JSON_KEYS, check_rows
 from stepout.data.tables.table import Table, malformed, stripped
 
@@ -20,12 +20,14 @@ _NOT_OPENING = bytes(set(range(256)) - set(b"[{\n"))
 
 
 def read_json_lines(path: Path, encoding: str | None) -> Table:
+    encoding = encoding or detect_encoding(path)
     blocks = list(stream_json_lines(path, encoding)) or malformed(str(path), "it is empty.")
     cells = pl.concat((cells for cells, _ in blocks), how="diagonal")
     columns = [column for column in stripped(cells.lazy()) if column.count()]
     lines = pl.concat(lines for _, lines in blocks)
     skipped = {"empty": (lines[-1] if len(lines) else 0) - len(lines)}
-    return Table(str(path), [column.name for column in columns], columns, lines, skipped=skipped)
+    header = [column.name for column in columns]
+    return Table(str(path), header, columns, lines, skipped=skipped, encoding=encoding)
 
 
 def stream_json_lines(

@@ -19,6 +19,8 @@ class Table:
     unit: str = "line"
     skipped: dict[str, int] = field(default_factory=dict)
     """How many lines are not rows, by reason."""
+    encoding: str = "utf-8"
+    """The text was decoded from this."""
 
     def with_rows(self, cells: pl.DataFrame, lines: pl.Series) -> "Table":
         return replace(self, columns=cells.get_columns(), lines=lines)
