@@ -28,6 +28,7 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -35,6 +36,7 @@ stages:
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
     - src/stepout/kernels/walks.py
@@ -106,6 +108,7 @@ stages:
     - src/stepout/graph/spectrum.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -116,6 +119,7 @@ stages:
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/search.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
@@ -251,6 +255,7 @@ stages:
     - runs/${dataset.name}/clean/followed.npz
     - runs/${dataset.name}/clean/dislikes.npz
     - runs/${dataset.name}/clean/excluded.parquet
+    - runs/${dataset.name}/clean/strangers.parquet
     - runs/${dataset.name}/clean/candidates.npz
     - runs/${dataset.name}/clean/facts.json
     - runs/${dataset.name}/timings/clean.json
@@ -411,6 +416,7 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -418,6 +424,7 @@ stages:
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
@@ -521,6 +528,7 @@ stages:
       - src/stepout/graph/base.py
       - src/stepout/kernels/__init__.py
       - src/stepout/kernels/best.py
+      - src/stepout/kernels/byte_lanes.py
       - src/stepout/kernels/caching.py
       - src/stepout/kernels/lanes.py
       - src/stepout/kernels/layout.py
@@ -528,6 +536,7 @@ stages:
       - src/stepout/kernels/rescored.py
       - src/stepout/kernels/sampling.py
       - src/stepout/kernels/selection.py
+      - src/stepout/kernels/shortlists.py
       - src/stepout/kernels/signals.py
       - src/stepout/kernels/tall.py
       - src/stepout/kernels/threads.py
@@ -714,6 +723,7 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -721,6 +731,7 @@ stages:
     - src/stepout/kernels/rationing.py
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
     - src/stepout/kernels/walks.py
@@ -860,6 +871,8 @@ stages:
     - src/stepout/steps/report.py
     - runs/${dataset.name}/front.csv
     - runs/${dataset.name}/summary.json
+    - runs/${dataset.name}/clean/users.parquet
+    - runs/${dataset.name}/clean/items.parquet
     - runs/${dataset.name}/clean/links.npz
     - runs/${dataset.name}/split/train.npz
     - runs/${dataset.name}/graph/eigenvector.npz
@@ -910,6 +923,7 @@ stages:
     - src/stepout/graph/spectrum.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -917,6 +931,7 @@ stages:
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
     - src/stepout/kernels/walks.py
@@ -1014,12 +1029,14 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
     - src/stepout/kernels/products.py
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
@@ -1093,6 +1110,7 @@ stages:
     - src/stepout/graph/spectrum.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -1103,6 +1121,7 @@ stages:
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/search.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py

@@ -39,7 +39,8 @@ def find_falls(
     A slow decline shows against `reference`: the figures of the run that the refreshes began with.
     After a warning they are this run's, so that a fall which was accepted holds back no later run.
     """
-    warnings, next_reference = [], {}
+    warnings: list[str] = []
+    next_reference: dict[str, Any] = {}
     for name, pairs in watched.items():
         overall = {key: [reference.get(key, last), now] for key, (last, now) in pairs.items()}
         subject = name if name == "ndcg" else f"The served lists' {name}"
