@@ -106,7 +106,9 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/graph/reach.py
     - src/stepout/graph/spectrum.py
+    - src/stepout/graph/uptake.py
     - src/stepout/kernels/__init__.py
+    - src/stepout/kernels/adjacency.py
     - src/stepout/kernels/best.py
     - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
@@ -610,6 +612,7 @@ stages:
       - src/stepout/graph/base.py
       - src/stepout/graph/reach.py
       - src/stepout/graph/spectrum.py
+      - src/stepout/graph/uptake.py
       - src/stepout/kernels
       - src/stepout/machine.py
       - src/stepout/metrics/__init__.py
@@ -1108,7 +1111,9 @@ stages:
     - src/stepout/graph/communities.py
     - src/stepout/graph/reach.py
     - src/stepout/graph/spectrum.py
+    - src/stepout/graph/uptake.py
     - src/stepout/kernels/__init__.py
+    - src/stepout/kernels/adjacency.py
     - src/stepout/kernels/best.py
     - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py

@@ -61,6 +61,7 @@ stages:
       - src/stepout/graph/communities.py
       - src/stepout/graph/reach.py
       - src/stepout/graph/spectrum.py
+      - src/stepout/graph/uptake.py
       - src/stepout/kernels
       - src/stepout/machine.py
       - src/stepout/metrics

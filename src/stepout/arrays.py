@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+    from scipy.sparse.linalg import LinearOperator
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -15,3 +16,5 @@ Int: TypeAlias = "int | np.integer[Any]"
 Float: TypeAlias = "float | np.floating[Any]"
 Bools: TypeAlias = NDArray[np.bool_]
 Sparse: TypeAlias = "csr_array[Any, tuple[int, int]]"
+Operator: TypeAlias = "Sparse | LinearOperator[np.float64]"
+"""This is a matrix, or whatever multiplies a vector as one does."""

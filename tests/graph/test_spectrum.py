@@ -5,11 +5,13 @@ from hypothesis import given
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
-from samples import symmetric
+from samples import sparse, symmetric
 from stepout.data.network import undirected
+from stepout.graph.base import BaseGraph
 from stepout.graph.communities import communities
 from stepout.graph.reach import steady_state
 from stepout.graph.spectrum import leading_eigenpair
+from stepout.graph.uptake import Uptake
 
 
 def matrix(graph):
@@ -58,6 +60,19 @@ def test_steady_state_is_where_the_plain_iteration_ends(strength):
     for _ in range(5000):
         p = tau * (graph @ p) / (1 + tau * (graph @ p))
     np.testing.assert_allclose(steady_state(graph, tau, value), p, atol=1e-7)
+
+
+@pytest.mark.parametrize(("users", "density"), [(3, 0.5), (90, 0), (90, 0.005), (90, 0.05)])
+def test_an_uptake_measures_what_its_adjacency_matrix_has(users, density):
+    rng = np.random.default_rng(0)
+    links = sparse(symmetric(rng.random((users, users)) < density))
+    train, shown = (sparse(rng.random((users, 40)) < density) for _ in range(2))
+    uptake = Uptake(BaseGraph(links, train, 1.5, np.zeros(0), np.zeros(0, int)), shown)
+    dense, x = uptake.graph.toarray(), rng.random(users + 40)
+    np.testing.assert_allclose(uptake.operator @ x, dense @ x)
+    assert uptake.lambda1 == pytest.approx(np.linalg.eigvalsh(dense)[-1], abs=1e-9)
+    holding = steady_state(uptake.graph, 1 / 1.5, uptake.lambda1, 1e-13)
+    assert uptake.reach == pytest.approx(holding[:users].mean(), abs=1e-8)
 
 
 def test_nothing_spreads_at_the_threshold():

@@ -7,6 +7,7 @@ from samples import settings_with, sparse
 from stepout.data.network import adjacency, column_sizes, entry_rows, indicator, undirected, union
 from stepout.graph.analysis import base_graph
 from stepout.graph.reach import steady_state
+from stepout.graph.uptake import Uptake
 from stepout.metrics.cost import CostEstimator, poisson_regression
 from stepout.metrics.evaluation import Evaluation
 from stepout.metrics.registry import scorecard
@@ -15,7 +16,7 @@ from stepout.ranking.candidates import Candidates, with_extras
 from stepout.ranking.cap import best_at_prices
 from stepout.ranking.crossing import least_bonus, swap_costs
 from stepout.ranking.curve import curve
-from stepout.ranking.goals import GOALS, Uptake, extras_for
+from stepout.ranking.goals import GOALS, extras_for
 from stepout.ranking.rerank import Reranker
 from stepout.ranking.top_n import top_n
 

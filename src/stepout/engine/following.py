@@ -11,9 +11,9 @@ from stepout.atomic import copy, opened, read_json, write_json
 from stepout.data.network import adjacency, entry_rows, indicator
 from stepout.graph.analysis import base_graph
 from stepout.graph.communities import communities
+from stepout.graph.uptake import Uptake
 from stepout.metrics.evaluation import Evaluation
 from stepout.metrics.registry import METRICS
-from stepout.ranking.goals import Uptake
 from stepout.ranking.setup import weighted_goals
 from stepout.runs.catalogue import Catalogue, scan
 from stepout.runs.folder import Folder

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from stepout.arrays import Floats, Sparse
+from stepout.arrays import Floats, Operator
 
 _AT_THRESHOLD = 1 + 1e-9
 _FIXED_POINT_ITERATIONS = 10
 
 
-def steady_state(graph: Sparse, tau: float, lambda1: float, tolerance: float = 1e-9) -> Floats:
+def steady_state(graph: Operator, tau: float, lambda1: float, tolerance: float = 1e-9) -> Floats:
     """Return each node's chance of holding the news: the limit of p ← τAp / (1 + τAp) from 1.
 
     Near the threshold τλ₁ = 1 that iteration takes thousands of steps, so Newton's method finishes
@@ -29,7 +29,7 @@ def steady_state(graph: Sparse, tau: float, lambda1: float, tolerance: float = 1
 
 
 def linear_response(
-    graph: Sparse, tau: float, p: Floats, perturbation: Floats, rtol: float = 1e-8
+    graph: Operator, tau: float, p: Floats, perturbation: Floats, rtol: float = 1e-8
 ) -> Floats:
     """Return how far the steady state p moves, to first order, under a small extra pressure.
 

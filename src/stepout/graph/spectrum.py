@@ -1,15 +1,19 @@
 """A graph's leading eigenpair."""
 
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
-from scipy.sparse.linalg import ArpackNoConvergence, eigsh
+from scipy.sparse.linalg import ArpackError, eigsh
 
-from stepout.arrays import Floats, Sparse
+from stepout.arrays import Floats, Operator, Sparse
 from stepout.data.network import entry_rows
+
+# Components whose eigenvalues have at least this ratio count as equal.
+_TIE = 1 - 1e-9
+_DENSE_UP_TO = 64
+_MOST_RESTARTS, _MOST_FILL = 30, 8
 
 
 class Eigenpair(NamedTuple):
@@ -51,25 +55,39 @@ def leading_eigenpair(graph: Sparse, tolerance: float = 0) -> Eigenpair:
     return Eigenpair(largest, z / np.linalg.norm(z))
 
 
-_TIE = 1 - 1e-9
-_DENSE_UP_TO = 64
-_MOST_RESTARTS, _MOST_FILL = 30, 8
+def iterated_eigenpair(graph: Operator, tolerance: float) -> Eigenpair | None:
+    """Find λ₁ and z by products alone, or return None if the graph is too small or slow for that.
+
+    Off the leading components, this z is only near 0.
+    """
+    if graph.shape[0] <= _DENSE_UP_TO:
+        return None
+    try:
+        # "LA", because a bipartite graph has −λ₁ too.
+        return _lanczos(graph, tolerance, which="LA", maxiter=_MOST_RESTARTS)
+    except ArpackError:
+        return None
 
 
 def _connected_eigenpair(graph: Sparse, bound: float, tolerance: float) -> Eigenpair:
     """Return the leading eigenpair of a connected graph, whose λ₁ is at most `bound`."""
-    solve = partial(eigsh, graph, k=1, v0=np.ones(graph.shape[0]), ncv=12, tol=tolerance, rng=0)
     if graph.shape[0] <= _DENSE_UP_TO:
-        values, vectors = np.linalg.eigh(graph.toarray())
-    else:
-        try:
-            # "LA", because a bipartite graph has −λ₁ too.
-            values, vectors = solve(which="LA", maxiter=_MOST_RESTARTS)
-        except ArpackNoConvergence:
-            # The largest eigenvalues of a long chain or ring crowd together. Inverting at the
-            # bound pulls them apart, and the factors of so narrow a graph are small.
-            narrow = graph.shape[0] * _bandwidth(graph) <= _MOST_FILL * graph.nnz
-            values, vectors = solve(sigma=bound / _TIE) if narrow else solve(which="LA")
+        return _last_eigenpair(*np.linalg.eigh(graph.toarray()))
+    if found := iterated_eigenpair(graph, tolerance):
+        return found
+    # The largest eigenvalues of a long chain or ring crowd together. Inverting at the bound pulls
+    # them apart, and the factors of so narrow a graph are small.
+    if graph.shape[0] * _bandwidth(graph) <= _MOST_FILL * graph.nnz:
+        return _lanczos(graph, tolerance, sigma=bound / _TIE)
+    return _lanczos(graph, tolerance, which="LA")
+
+
+def _lanczos(graph: Operator, tolerance: float, **options: Any) -> Eigenpair:
+    ones = np.ones(graph.shape[0])
+    return _last_eigenpair(*eigsh(graph, k=1, v0=ones, ncv=12, tol=tolerance, rng=0, **options))
+
+
+def _last_eigenpair(values: Floats, vectors: Floats) -> Eigenpair:
     return Eigenpair(float(values[-1]), np.abs(vectors[:, -1]))
 
 

@@ -1,21 +1,33 @@
-"""Picking each user's best candidates when items have prices."""
+"""Picking each user's best candidates when items have prices.
+
+Which candidate wins is a branch that no processor can predict. So these loops compare whole
+numbers without branching, which the compiler does for many at once.
+"""
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
 
 from stepout.arrays import Floats, Ints
 from stepout.kernels.caching import CACHE
-from stepout.kernels.selection import insert
-from stepout.kernels.walks import largest
 
 DECAY = 0.5
 """The chance of a hit falls about as this power of the rank, whatever the scale of the scores."""
 SPAN = 10
 """The slope of a user's scores is measured over this ratio of ranks."""
-_LARGEST = np.finfo(np.float32).max
+_NO_KEY = np.iinfo(np.int64).min
+_LOW_BITS = 2**31 - 1
+# A vectorised loop does what is left over from a multiple of this length one by one.
+_STRIDE = 32
 
 
-@njit(parallel=True, cache=CACHE)
+@njit(inline="always")
+def _sort_key(value: float, position: int) -> int:
+    """Return a whole number that orders candidates by their value, and equals by their position."""
+    bits = np.int64(np.float32(value).view(np.int32))
+    return int((bits ^ ((bits >> 31) & _LOW_BITS)) << 32 | (_LOW_BITS - position))
+
+
+@njit(nogil=True, cache=CACHE)
 def pick(
     indptr: Ints,
     items: Ints,
@@ -31,50 +43,84 @@ def pick(
     A candidate is worth its utility less its item's price. A pick's margin is how much more it is
     worth than the user's best candidate that was not picked. Of equals the earlier wins.
     """
-    n, tasks = picks.shape[1], min(len(users), 64)
-    for task in prange(tasks):
-        best, worth = np.empty(n + 1, np.int64), np.empty(n + 1, np.float32)
-        for user in users[len(users) * task // tasks : len(users) * (task + 1) // tasks]:
-            best.fill(-1)
-            worth.fill(-np.inf)
-            for k in range(indptr[user], indptr[user + 1]):
-                value = utility[k] - prices[items[k]]
-                if value > worth[n]:
-                    insert(best, worth, k, value)
-            for slot in range(n):
-                picks[user, slot], margins[user, slot] = best[slot], worth[slot] - worth[n]
-                shown[user, slot] = items[best[slot]] if best[slot] >= 0 else -1
+    n, longest = picks.shape[1], 0
+    for user in users:
+        longest = max(longest, indptr[user + 1] - indptr[user])
+    keys = np.empty(longest + _STRIDE, np.int64)
+    for user in users:
+        start, size = indptr[user], indptr[user + 1] - indptr[user]
+        padded_size = -(-size // _STRIDE) * _STRIDE
+        for k in range(size):
+            at = np.uint64(start + k)
+            value = utility[at] - prices[np.uint32(items[at])]
+            keys[k] = _sort_key(value, k) if value > -np.inf else _NO_KEY
+        for k in range(size, padded_size):
+            keys[k] = _NO_KEY
+        last = -1 - _NO_KEY
+        for slot in range(n + 1):
+            best = _NO_KEY
+            for k in range(padded_size):
+                best = max(best, keys[k] if keys[k] < last else _NO_KEY)
+            last, position, item, worth = best, -1, -1, np.float32(-np.inf)
+            if best != _NO_KEY:
+                position = start + _LOW_BITS - (best & _LOW_BITS)
+                item = items[position]
+                worth = utility[position] - prices[item]
+            if slot < n:
+                picks[user, slot], shown[user, slot], margins[user, slot] = position, item, worth
+        for slot in range(n):
+            margins[user, slot] -= worth
+
+
+@njit(inline="always")
+def _count_below(values: Ints, limit: int) -> int:
+    count = 0
+    for k in range(len(values)):
+        count += values[k] < np.int32(limit)
+    return count
 
 
 @njit(cache=CACHE)
+def _over_capacity(items: Ints, margins: Ints, capacity: Ints, highest: Ints) -> Ints:
+    counts, ends = np.zeros(len(capacity), np.int32), np.empty(len(capacity), np.int32)
+    for item in items:
+        if item >= 0:
+            counts[item] += 1
+    total = 0
+    for item in range(len(capacity)):
+        is_crowded = counts[item] > capacity[item]
+        ends[item] = total if is_crowded else -1
+        total += counts[item] * is_crowded
+    places, grouped = np.empty(total, np.int64), np.empty(total, np.int32)
+    for place, item in enumerate(items):
+        if item >= 0 and ends[item] >= 0:
+            places[ends[item]], grouped[ends[item]] = place, margins[place]
+            ends[item] += 1
+
+    found = 0
+    for item, end in enumerate(ends):
+        if end < 0:
+            continue
+        start, excess = end - counts[item], counts[item] - capacity[item]
+        own, limit = grouped[start:end], 0
+        for bit in range(30, -1, -1):
+            if _count_below(own, limit | 1 << bit) < excess:
+                limit |= 1 << bit
+        highest[item], ties = limit, excess - _count_below(own, limit)
+        for k in range(start, end):
+            is_tie = (grouped[k] == limit) & (ties > 0)
+            places[found] = places[k]
+            found += (grouped[k] < limit) | is_tie
+            ties -= is_tie
+    return places[:found]
+
+
 def over_capacity(items: Ints, margins: Floats, capacity: Ints) -> tuple[Ints, Floats]:
     """Find the picks beyond each item's capacity, which are those of least margin.
 
-    Returns them, as places in the flattened picks, and each item's largest margin among them.
+    Returns them, as places in the flattened picks, and each item's largest margin among them. No
+    margin is negative, so their bits order them, and that largest one is found bit by bit.
     """
-    flat, gaps = items.ravel(), margins.ravel()
-    counts = np.zeros(len(capacity), np.int64)
-    for picked in flat:
-        if picked >= 0:
-            counts[picked] += 1
-    # The flags are small enough to stay in the cache.
-    crowded, ends, total = np.zeros(len(capacity), np.bool_), np.empty(len(capacity), np.int64), 0
-    for item in range(len(capacity)):
-        crowded[item], ends[item] = counts[item] > capacity[item], total
-        total += counts[item] * crowded[item]
-    places, losses = np.empty(total, np.int64), np.empty(total, np.float32)
-    for place, picked in enumerate(flat):
-        if picked >= 0 and crowded[picked]:
-            # A pick whose user has no other candidate has an infinite margin, and may still lose.
-            places[ends[picked]], losses[ends[picked]] = place, -min(gaps[place], _LARGEST)
-            ends[picked] += 1
-
-    losers, count = np.empty(total, np.int64), 0
     highest = np.zeros(len(capacity), np.float32)
-    for item in range(len(capacity)):
-        if crowded[item]:
-            start, excess = ends[item] - counts[item], counts[item] - capacity[item]
-            for k in largest(losses[start : ends[item]], excess, np.float32(-np.inf)):
-                losers[count], highest[item] = places[start + k], gaps[places[start + k]]
-                count += 1
-    return losers[:count], highest
+    bits = margins.ravel().view(np.int32)
+    return _over_capacity(items.ravel(), bits, capacity, highest.view(np.int32)), highest

@@ -8,8 +8,7 @@ import numpy as np
 from stepout.arrays import Floats, Sparse
 from stepout.data.network import entry_rows
 from stepout.graph.base import BaseGraph
-from stepout.graph.reach import steady_state
-from stepout.graph.spectrum import leading_eigenpair
+from stepout.graph.uptake import Uptake
 from stepout.metrics.accuracy import Accuracy, users_with_items
 
 
@@ -25,19 +24,13 @@ class Evaluation:
     sampled: Accuracy | None = None
     valid: Accuracy | None = None
     at_cutoffs: dict[int, Accuracy | None] = field(default_factory=dict)
+    same_edges: Uptake | None = None
+    """This graph lacks only items without any edge, so its λ₁ and reach serve for these lists."""
 
     @cached_property
-    def graph(self) -> Sparse:
+    def uptake(self) -> Uptake:
         """Return the base graph, with every list taken up."""
-        return self.base.expanded(self.shown)
-
-    @cached_property
-    def lambda1(self) -> float:
-        return leading_eigenpair(self.graph).value
-
-    def reach(self) -> float:
-        holding = steady_state(self.graph, self.base.tau, self.lambda1)
-        return float(holding[: self.shown.shape[0]].mean())
+        return self.same_edges or Uptake(self.base, self.shown)
 
     @cached_property
     def crossing_hits(self) -> tuple[Floats, Floats] | None:

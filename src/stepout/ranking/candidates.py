@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from stepout.arrays import Bools, Floats, Ints, Sparse
 from stepout.data.network import pattern, row_sizes, union
+from stepout.kernels.products import dots
 from stepout.kernels.rationing import DECAY, SPAN
 from stepout.ranking.lists import Lists
 from stepout.ranking.scores import Scores, ranked
@@ -54,6 +55,15 @@ class Candidates:
     def of_items(self, of_nodes: NDArray[Any]) -> NDArray[Any]:
         """Look up each candidate's item in an array over the users, then the items."""
         return of_nodes[-self.pairs.shape[1] :].take(self.pairs.indices, axis=0)
+
+    def dots(self, of_nodes: Floats) -> Floats:
+        """Multiply each candidate's user's row by its item's. The rows are users, then items."""
+        return dots(self.pairs, of_nodes[self.users], of_nodes[-self.pairs.shape[1] :])
+
+    def anchored(self, anchors: Ints) -> Ints:
+        """Return the positions of the candidates whose item is anchored to their user."""
+        owners = self.users.astype(np.int32).repeat(row_sizes(self.pairs))
+        return np.flatnonzero(anchors.take(self.pairs.indices) == owners)
 
     def first(self, n: int) -> Ints:
         """Return the plain lists: rows × n of positions, or -1."""

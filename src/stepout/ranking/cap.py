@@ -4,13 +4,16 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from numba import get_num_threads
 
 from stepout.arrays import Floats, Ints, Sparse
 from stepout.kernels.rationing import over_capacity, pick
+from stepout.kernels.threads import in_parallel
 from stepout.ranking.lists import Lists
 
 _PRICE_ROUNDS = 8
 _NUDGE = 1e-3
+_USERS_FOR_A_THREAD = 2000
 
 
 class Picks(NamedTuple):
@@ -27,8 +30,15 @@ def best_at_prices(pairs: Sparse, utility: Floats, prices: Floats, n: int) -> Pi
     """Pick each user's n best candidates by utility less price. A utility of -∞ is never picked."""
     shape = pairs.shape[0], n
     picks = Picks(np.empty(shape, np.int64), np.empty(shape, np.int32), np.empty(shape, np.float32))
-    pick(pairs.indptr, pairs.indices, utility, prices, np.arange(shape[0]), *picks)
+    _pick_again(np.arange(shape[0]), picks, pairs, utility, prices)
     return picks
+
+
+def _pick_again(users: Ints, picks: Picks, pairs: Sparse, utility: Floats, prices: Floats) -> None:
+    """Fill these users' rows anew. Each thread gets one share of them, for a user takes little."""
+    shares = np.array_split(users, min(get_num_threads(), 1 + len(users) // _USERS_FOR_A_THREAD))
+    candidates = pairs.indptr, pairs.indices, utility
+    in_parallel(lambda share: pick(*candidates, prices, share, *picks), shares)
 
 
 def best_under_cap(
@@ -55,7 +65,7 @@ def best_under_cap(
         else:
             utility[lost] = -np.inf
             moved[losers // n] = True
-        pick(pairs.indptr, pairs.indices, utility, prices, np.flatnonzero(moved), *picks)
+        _pick_again(np.flatnonzero(moved), picks, pairs, utility, prices)
     return picks.positions, prices
 
 

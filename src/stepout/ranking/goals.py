@@ -2,44 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from stepout.arrays import Floats, Ints, Sparse
+from stepout.arrays import Floats, Ints
 from stepout.data.network import column_sizes
 from stepout.errors import SettingsError
 from stepout.graph.base import BaseGraph
 from stepout.graph.reach import linear_response, steady_state
-from stepout.graph.spectrum import Eigenpair, leading_eigenpair
-from stepout.kernels.products import dots
+from stepout.graph.uptake import ROUGHLY, Uptake
 from stepout.ranking.candidates import Candidates, Extras
 from stepout.ranking.crossing import large_communities
 
-# Gains only order the candidates, so they need little precision.
-_TOLERANCE = 1e-2
 _OUTSIDE_POOL = 2000
 HUBS_PER_OUTSIDE_ITEM = 3
-
-
-@dataclass(frozen=True)
-class Uptake:
-    """The graph as it would be if everyone took up their list. The goals share its parts."""
-
-    base: BaseGraph
-    shown: Sparse
-    """The lists are a users × items matrix."""
-
-    @cached_property
-    def graph(self) -> Sparse:
-        """Return the adjacency matrix, whose nodes are the users and then the items."""
-        return self.base.expanded(self.shown)
-
-    @cached_property
-    def leading(self) -> Eigenpair:
-        """Return λ₁ and its eigenvector z, roughly."""
-        return leading_eigenpair(self.graph, _TOLERANCE)
 
 
 class Goal(ABC):
@@ -68,7 +44,12 @@ class Goal(ABC):
 
         By default, it is the dot product of the user's terms and the item's.
         """
-        return dots(candidates.pairs, terms[candidates.users], terms[-candidates.pairs.shape[1] :])
+        return candidates.dots(terms)
+
+    @property
+    def gains_by_dot_product(self) -> bool:
+        """Tell whether `gain` is the default one, so that several goals can share one product."""
+        return type(self).gain is Goal.gain
 
     def extras(self, base: BaseGraph, count: int) -> Sequence[Extras]:
         """Offer each user up to `count` items that serve the goal, beside their own best."""
@@ -97,11 +78,11 @@ class Reach(Lambda1):
     """
 
     def terms(self, uptake: Uptake) -> Floats:
-        graph, tau, n_users = uptake.graph, uptake.base.tau, uptake.shown.shape[0]
-        p = steady_state(graph, tau, uptake.leading.value, _TOLERANCE)
+        graph, tau, n_users = uptake.operator, uptake.base.tau, uptake.shown.shape[0]
+        p = steady_state(graph, tau, uptake.leading.value, ROUGHLY)
         if not p.any():
             return super().terms(uptake).repeat(2, axis=1)
-        q = linear_response(graph, tau, p, (np.arange(len(p)) < n_users).astype(float), _TOLERANCE)
+        q = linear_response(graph, tau, p, (np.arange(len(p)) < n_users).astype(float), ROUGHLY)
         terms = np.column_stack([q / np.linalg.norm(q), p / np.linalg.norm(p)])
         return np.vstack([terms[:n_users], terms[n_users:, ::-1]])
 

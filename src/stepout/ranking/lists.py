@@ -55,14 +55,21 @@ class Lists:
         return lists.where(lists.users.argsort(stable=True))
 
     def matrix(self, shape: tuple[int, int]) -> Sparse:
+        """Return the users × items matrix with a 1 for each entry."""
         return indicator(self.users, self.items, shape)
 
     def among(self, pairs: Sparse) -> Bools:
+        """Tell for each entry whether this users × items matrix has it."""
         return pairs[self.users, self.items] > 0 if len(self.users) else np.zeros(0, bool)
 
     def where(self, kept: Bools | Ints) -> "Lists":
         """Return these entries, ranked anew."""
         return self.ranking(self.users[kept], self.items[kept], self.scores[kept])
+
+    def cut(self, n: int) -> "Lists":
+        """Return the first n entries of each list."""
+        kept = self.ranks <= n
+        return self if kept.all() else Lists(*(array[kept] for array in vars(self).values()))
 
     def of_users(self, users: Ints) -> "Lists":
         """Return these users' lists, in their order. The lists must be sorted by user."""

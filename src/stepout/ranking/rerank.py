@@ -12,6 +12,7 @@ from stepout.arrays import Floats, Ints, Sparse
 from stepout.data.network import column_sizes
 from stepout.errors import SettingsError
 from stepout.graph.base import BaseGraph
+from stepout.graph.uptake import Uptake
 from stepout.progress import progress
 from stepout.ranking.candidates import Candidates
 from stepout.ranking.cap import best_under_cap
@@ -21,7 +22,7 @@ from stepout.ranking.crossing import (
     least_bonus,
     swap_costs,
 )
-from stepout.ranking.goals import GOALS, Goal, Uptake
+from stepout.ranking.goals import GOALS, Goal
 from stepout.ranking.rule import Rule, utility
 
 _ROUNDS, _SETTLING_ROUNDS = 3, 100
@@ -68,7 +69,7 @@ class Reranker:
         """Return the plain lists, under the cap."""
         bonuses = np.zeros(len(self.plain), np.float32)
         anchors = np.full(self.candidates.pairs.shape[1], -1, np.int32)
-        picks, prices = self._fill(utility(self.candidates, {}, {}, self._kept[0], anchors))
+        picks, prices = self._fill(utility(self.candidates, {}, {}, self._kept[0], np.arange(0)))
         return Reranked(0.0, picks, Rule({}, {}, bonuses, anchors, prices, self._kept[1]))
 
     @cached_property
@@ -111,7 +112,7 @@ class Reranker:
                 if done:
                     new = self._terms(picks)
                     terms = {goal: (done * terms[goal] + new[goal]) / (done + 1) for goal in terms}
-                worth = utility(candidates, weights, terms, kept, self._anchors)
+                worth = utility(candidates, weights, terms, kept, self._anchored)
                 bonuses = self._bonuses(worth, prices, most_bonus)
                 worth += candidates.crossing * candidates.of_users(bonuses)
                 picks, prices = self._fill(worth)
@@ -161,6 +162,10 @@ class Reranker:
             anchors[items] = users[order[best]]
             anchors[self._capacity < self.max_users] = -1
         return anchors
+
+    @cached_property
+    def _anchored(self) -> Ints:
+        return self.candidates.anchored(self._anchors)
 
     def _fill(self, worth: Floats) -> tuple[Ints, Floats]:
         """Return whole lists, whose free places go by `worth`, and the prices."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from stepout.arrays import Floats, Ints
-from stepout.data.network import row_sizes
 from stepout.kernels.paging import ANCHORED
 from stepout.ranking.candidates import Candidates
 from stepout.ranking.cap import best_at_prices
@@ -37,7 +36,8 @@ class Rule:
 
     def worth(self, candidates: Candidates, kept: Ints) -> Floats:
         """Return what each candidate is worth in a free place, before its price."""
-        worth = utility(candidates, self.weights, self.terms, kept, self.anchors)
+        anchored = candidates.anchored(self.anchors)
+        worth = utility(candidates, self.weights, self.terms, kept, anchored)
         worth += candidates.crossing * candidates.of_users(self.bonuses)
         return worth
 
@@ -47,13 +47,25 @@ def utility(
     weights: Mapping[Goal, float],
     terms: Mapping[Goal, Floats],
     kept: Ints,
-    anchors: Ints,
+    anchored: Ints,
 ) -> Floats:
-    """Return relevance + Σ weight·gain for each candidate, and -∞ for the kept ones."""
+    """Return relevance + Σ weight·gain for each candidate.
+
+    Those at the `kept` positions get -∞, and those at the `anchored` ones more than any other.
+    """
+    shared = {goal: terms[goal] for goal in weights if goal.gains_by_dot_product}
     total = candidates.relevance.copy()
+    if shared:
+        total += candidates.dots(side_by_side(shared, weights, candidates.pairs.shape[1]))
     for goal, weight in weights.items():
-        total += weight * goal.gain(terms[goal], candidates)
-    owners = candidates.users.astype(np.int32).repeat(row_sizes(candidates.pairs))
-    total[anchors.take(candidates.pairs.indices) == owners] = ANCHORED
+        if goal not in shared:
+            total += weight * goal.gain(terms[goal], candidates)
+    total[anchored] = ANCHORED
     total[kept[kept >= 0]] = -np.inf
     return total
+
+
+def side_by_side(terms: Mapping[Goal, Floats], weights: Mapping[Goal, float], items: int) -> Floats:
+    """Join the goals' terms into rows whose dot product is the weighted sum of their own ones."""
+    columns = [np.vstack([weights[goal] * x[:-items], x[-items:]]) for goal, x in terms.items()]
+    return np.hstack(columns, dtype=np.float32)

@@ -47,6 +47,5 @@ def ranked(
     allowed = ~scores.among(excluded_pairs) & ~np.isin(
         scores.items, [] if excluded_items is None else excluded_items
     )
-    lists = scores.where(allowed)
-    lists = lists.where(lists.ranks <= n)
+    lists = scores.where(allowed).cut(n)
     return lists if users is None else lists.of_users(users)

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from stepout.arrays import Ints, Sparse
 from stepout.errors import SettingsError
 from stepout.graph.base import BaseGraph
+from stepout.graph.uptake import Uptake
 from stepout.kernels.paging import StoredRule
 from stepout.machine import device
 from stepout.ranking.candidates import Candidates, Extras, with_extras
-from stepout.ranking.goals import GOALS, HUBS_PER_OUTSIDE_ITEM, Goal, Uptake, extras_for
+from stepout.ranking.goals import GOALS, HUBS_PER_OUTSIDE_ITEM, Goal, extras_for
 from stepout.ranking.lists import Lists
 from stepout.ranking.rerank import Reranked, Reranker
 from stepout.ranking.scores import Scores, ranked

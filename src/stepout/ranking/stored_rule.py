@@ -11,6 +11,7 @@ from stepout.kernels.paging import StoredRule
 from stepout.ranking.candidates import Candidates, Extras
 from stepout.ranking.goals import CrossCommunity, Goal
 from stepout.ranking.rerank import Reranked, Reranker
+from stepout.ranking.rule import side_by_side
 
 
 def plain_rule(shape: tuple[int, int], n: int) -> StoredRule:
@@ -42,14 +43,15 @@ def stored_rule(
     """Each user's candidates were their `best` items, and those of the offers."""
     users, items = shape = reranker.candidates.pairs.shape
     rule = point.rule
-    columns, bonuses = [np.zeros((users + items, 0))], rule.bonuses.copy()
+    products, bonuses = {}, rule.bonuses.copy()
     for goal, weight in rule.weights.items():
         if type(goal).gain is CrossCommunity.gain:
             bonuses += weight
         else:
-            terms = _as_dot_product(goal, rule.terms[goal], reranker.candidates)
-            columns.append(np.vstack([weight * terms[:users], terms[users:]]))
-    terms, communities = np.hstack(columns, dtype=np.float32), reranker.candidates.communities
+            products[goal] = _as_dot_product(goal, rule.terms[goal], reranker.candidates)
+    communities = reranker.candidates.communities
+    no_terms = np.zeros((users + items, 0), np.float32)
+    terms = side_by_side(products, rule.weights, items) if products else no_terms
     offered, offer_items = np.zeros((users, len(offers)), bool), [np.zeros(0, int)]
     for column, offer in zip(offered.T, offers, strict=True):
         column[offer.users] = True
@@ -79,7 +81,7 @@ def _as_dot_product(goal: Goal, terms: Floats, candidates: Candidates) -> Floats
     A run serves without its goals' code. So where a goal computes the gain in a way of its own,
     each item keeps its mean gain over the candidates.
     """
-    if type(goal).gain is Goal.gain:
+    if goal.gains_by_dot_product:
         return terms
     (users, items), listed = candidates.pairs.shape, candidates.pairs.indices
     sums = np.bincount(listed, goal.gain(terms, candidates), items)

@@ -10,13 +10,15 @@ from stepout.data.known import Known
 from stepout.models import baselines
 from stepout.models.vectors import Vectors
 from stepout.ranking.lists import Lists
-from stepout.ranking.rescored import Rescored
+from stepout.ranking.rescored import Rescored, before_rescoring
 from stepout.ranking.scores import Scores, ranked
 from stepout.runs.blends import load_rescored
 from stepout.runs.folder import Folder
 from stepout.runs.known import among_all, among_known, load_known, rows_among_known
 from stepout.runs.store import load_arrays, load_matrix, load_vectors
 from stepout.settings.points import BLEND, GIVEN, Point
+
+_SPARE_PLACES = 3
 
 
 def scores_file(folder: Folder, point: Point) -> Path:
@@ -39,17 +41,24 @@ def scores_files(folder: Folder, point: Point) -> list[Path]:
     return files + [folder.recent] * (point.model == "knn")
 
 
-def point_scores(folder: Folder, point: Point, part: str = "lists") -> Scores:
-    """Return the scores of a point's evaluated "lists", or of its "valid" ones.
-
-    Only a blend's differ, for it scores a validation user by weights that others have fitted.
-    """
+def point_scores(folder: Folder, point: Point) -> Scores:
+    """Return the scores of a point's evaluated lists."""
     if point.model == BLEND:
         source = Point(**read_json(folder.training(point.base.name))["source"])
-        return load_rescored(folder.rescored(point.base.name), model_scores(folder, source), part)
+        return load_rescored(folder.rescored(point.base.name), model_scores(folder, source))
     if point.model == "knn":
         return load_rescored(folder.knn, model_scores(folder, Point("recent")))
     return model_scores(folder, point)
+
+
+def validation_scores(folder: Folder, point: Point, scores: Scores) -> Scores:
+    """Return the scores of a point's validation lists, given those of its evaluated lists.
+
+    Only a blend's differ, for it scores a validation user by weights that others have fitted.
+    """
+    if point.model != BLEND:
+        return scores
+    return load_rescored(folder.rescored(point.base.name), before_rescoring(scores), "valid")
 
 
 def model_scores(folder: Folder, point: Point) -> Vectors | Lists:
@@ -119,3 +128,20 @@ def evaluated(
         known_scores(scores, every_user), every_user.pairs(excluded_pairs), n, users, device=device
     )
     return among_all(lists, every_user)
+
+
+def evaluated_and_validated(
+    scores: Scores, known: Known, in_training: Sparse, excluded_pairs: Sparse, n: int, device: str
+) -> tuple[Lists, Lists]:
+    """Rank without the `excluded_pairs`, and without those `in_training`, which are most of them.
+
+    The two differ little, so slightly longer lists of the second give nearly all of the first.
+    """
+    longer = evaluated(scores, known, in_training, n + _SPARE_PLACES, device=device)
+    is_excluded = longer.among(excluded_pairs)
+    is_short = np.bincount(longer.users[is_excluded], minlength=len(known.users)) > _SPARE_PLACES
+    lists = longer.where(~is_excluded & ~is_short[longer.users]).cut(n)
+    if is_short.any():
+        short = np.flatnonzero(is_short)
+        lists = lists.joined(evaluated(scores, known, excluded_pairs, n, short, device))
+    return lists, longer.cut(n)

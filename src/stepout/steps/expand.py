@@ -1,13 +1,13 @@
 """Make one point's lists, add them to the base graph, and measure everything."""
 
+from typing import NamedTuple
+
+from stepout.arrays import Sparse
 from stepout.atomic import write_json
+from stepout.data.known import Known
 from stepout.data.network import union
 from stepout.machine import device, use_threads
-from stepout.metrics.accuracy import (
-    accuracy_if_any,
-    sampled_on_test,
-    users_with_items,
-)
+from stepout.metrics.accuracy import Accuracy, accuracy_if_any, sampled_on_test, users_with_items
 from stepout.metrics.evaluation import Evaluation
 from stepout.metrics.flow import community_flow
 from stepout.metrics.registry import per_user, scorecard
@@ -17,7 +17,13 @@ from stepout.ranking.setup import with_goal_metrics
 from stepout.runs.catalogue import Catalogue
 from stepout.runs.folder import Folder
 from stepout.runs.known import known_graph, load_excluded_pairs, load_known
-from stepout.runs.scoring import evaluated, point_scores, scores_files
+from stepout.runs.scoring import (
+    evaluated,
+    evaluated_and_validated,
+    point_scores,
+    scores_files,
+    validation_scores,
+)
 from stepout.runs.store import (
     load_base_graph,
     load_matrix,
@@ -31,44 +37,77 @@ from stepout.settings.schema import Settings
 from stepout.steps import PerPoint, Step
 
 
+class _Ranked(NamedTuple):
+    longest: Lists
+    """These lists reach the largest cut-off, unless they are re-ranked."""
+    valid: Lists
+    sampled: Accuracy | None = None
+
+
 def run(settings: Settings, folder: Folder, point: Point) -> None:
     use_threads(settings.threads)
     n, cutoffs, base = settings.evaluation.n, settings.evaluation.cutoffs, load_base_graph(folder)
     valid, test, known = load_matrix(folder.valid), load_matrix(folder.test), load_known(folder)
-    sampled, details = None, {}
     if point.rerank:
         details, length = load_rerank_terms(folder, point), n
-        longest, valid_lists = (load_reranked(folder, point, part) for part in ("lists", "valid"))
-    else:
-        scores, on, length = (
-            point_scores(folder, point),
-            device(settings.device),
-            max([n, *cutoffs]),
+        ranked = _Ranked(
+            load_reranked(folder, point, "lists"), load_reranked(folder, point, "valid")
         )
-        in_training, excluded_pairs = load_excluded_pairs(folder)
-        longest = evaluated(scores, known, excluded_pairs, length, device=on)
-        valid_scores = point_scores(folder, point, "valid")
-        valid_lists = evaluated(valid_scores, known, in_training, n, users_with_items(valid), on)
-        # Item-kNN scores only as many items as its lists hold, so a sample would wrong it.
-        if not isinstance(scores, Lists) and point.model != "knn" and test.nnz:
-            sampled = sampled_on_test(settings, scores, test, union(base.train, valid, test), n)
+    else:
+        details, length = {}, max([n, *cutoffs])
+        ranked = _rank(settings, folder, point, known, length, base.train, valid, test)
+    lists = ranked.longest.cut(n)
+    shown, on_valid = lists.matrix(test.shape), accuracy_if_any(ranked.valid, valid, n)
 
-    lists = longest.where(longest.ranks <= n)
-    shown, on_valid = lists.matrix(test.shape), accuracy_if_any(valid_lists, valid, n)
-    at_cutoffs = {k: accuracy_if_any(longest, test, k) if k <= length else None for k in cutoffs}
+    # The choice reads these metrics alone, so no row of the test part can move it.
+    without_test = Evaluation(known_graph(base, known), known.pairs(shown), valid=on_valid)
     measured = Evaluation(
-        base, shown, test, accuracy_if_any(lists, test, n), sampled, on_valid, at_cutoffs
+        base,
+        shown,
+        test_pairs=test,
+        test=accuracy_if_any(lists, test, n),
+        sampled=ranked.sampled,
+        valid=on_valid,
+        at_cutoffs={
+            k: accuracy_if_any(ranked.longest, test, k) if k <= length else None for k in cutoffs
+        },
+        same_edges=without_test.uptake if known.users.all() else None,
     )
+    write_json(folder.known_metrics(point.name), _metrics(without_test, settings))
+    write_json(folder.metrics(point.name), _metrics(measured, settings))
+    save_table(folder.lists(point.name), Catalogue(folder).table(lists))
+
     details |= per_user(measured) | {"flow": community_flow(base, shown)}
     if on_valid:
         details["valid_ndcg"] = on_valid.ndcg
-    save_table(folder.lists(point.name), Catalogue(folder).table(lists))
-    write_json(folder.metrics(point.name), _metrics(measured, settings))
-    # The choice reads these alone, so no row of the test part can move it.
-    without_test = Evaluation(known_graph(base, known), known.pairs(shown), valid=on_valid)
-    write_json(folder.known_metrics(point.name), _metrics(without_test, settings))
     details["crossing"] = crossing_by_community(without_test.base, without_test.shown)
     save_arrays(folder.details(point.name), **details)
+
+
+def _rank(
+    settings: Settings,
+    folder: Folder,
+    point: Point,
+    known: Known,
+    length: int,
+    train: Sparse,
+    valid: Sparse,
+    test: Sparse,
+) -> _Ranked:
+    """Rank by the scores of a point that is not re-ranked."""
+    n, on, scores = settings.evaluation.n, device(settings.device), point_scores(folder, point)
+    in_training, excluded_pairs = load_excluded_pairs(folder)
+    if (valid_scores := validation_scores(folder, point, scores)) is scores:
+        ranked = evaluated_and_validated(scores, known, in_training, excluded_pairs, length, on)
+    else:
+        ranked = (
+            evaluated(scores, known, excluded_pairs, length, device=on),
+            evaluated(valid_scores, known, in_training, n, users_with_items(valid), on),
+        )
+    # Item-kNN scores only as many items as its lists hold, so a sample would wrong it.
+    if isinstance(scores, Lists) or point.model == "knn" or test.nnz == 0:
+        return _Ranked(*ranked)
+    return _Ranked(*ranked, sampled_on_test(settings, scores, test, union(train, valid, test), n))
 
 
 def _metrics(lists: Evaluation, settings: Settings) -> dict[str, float | None]:

@@ -20,7 +20,7 @@ from stepout.ranking.stored_rule import for_everyone
 from stepout.runs.folder import Folder
 from stepout.runs.known import among_all, known_graph, load_excluded_pairs, load_known
 from stepout.runs.live import rule_arrays
-from stepout.runs.scoring import known_scores, point_scores, scores_files
+from stepout.runs.scoring import known_scores, point_scores, scores_files, validation_scores
 from stepout.runs.store import load_base_graph, load_matrix, save_arrays
 from stepout.settings.points import Point, points_to_rerank
 from stepout.settings.schema import Settings
@@ -43,7 +43,7 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
             f"rerank.cap={wanted.cap} is too tight for the candidates: {missing:,} places "
             "in the lists would stay empty. Raise it, or rerank.candidates."
         )
-    valid_scores = known_scores(point_scores(folder, point, "valid"), known)
+    valid_scores = known_scores(validation_scores(folder, point, for_all), known)
     valid_pool = candidates(
         settings, valid_scores, base, known.pairs(in_training), users_with_items(valid)
     )
