@@ -28,15 +28,14 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
+    - src/stepout/kernels/losses.py
     - src/stepout/kernels/products.py
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
     - src/stepout/kernels/walks.py
@@ -50,6 +49,7 @@ stages:
     - src/stepout/models/diffnet.py
     - src/stepout/models/embedding.py
     - src/stepout/models/joint.py
+    - src/stepout/models/losses.py
     - src/stepout/models/pinsage.py
     - src/stepout/models/primitives.py
     - src/stepout/models/registry.py
@@ -106,11 +106,8 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/graph/reach.py
     - src/stepout/graph/spectrum.py
-    - src/stepout/graph/uptake.py
     - src/stepout/kernels/__init__.py
-    - src/stepout/kernels/adjacency.py
     - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -121,7 +118,6 @@ stages:
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/search.py
     - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
@@ -257,7 +253,6 @@ stages:
     - runs/${dataset.name}/clean/followed.npz
     - runs/${dataset.name}/clean/dislikes.npz
     - runs/${dataset.name}/clean/excluded.parquet
-    - runs/${dataset.name}/clean/strangers.parquet
     - runs/${dataset.name}/clean/candidates.npz
     - runs/${dataset.name}/clean/facts.json
     - runs/${dataset.name}/timings/clean.json
@@ -418,7 +413,6 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -426,7 +420,6 @@ stages:
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
@@ -530,7 +523,6 @@ stages:
       - src/stepout/graph/base.py
       - src/stepout/kernels/__init__.py
       - src/stepout/kernels/best.py
-      - src/stepout/kernels/byte_lanes.py
       - src/stepout/kernels/caching.py
       - src/stepout/kernels/lanes.py
       - src/stepout/kernels/layout.py
@@ -538,7 +530,6 @@ stages:
       - src/stepout/kernels/rescored.py
       - src/stepout/kernels/sampling.py
       - src/stepout/kernels/selection.py
-      - src/stepout/kernels/shortlists.py
       - src/stepout/kernels/signals.py
       - src/stepout/kernels/tall.py
       - src/stepout/kernels/threads.py
@@ -612,8 +603,23 @@ stages:
       - src/stepout/graph/base.py
       - src/stepout/graph/reach.py
       - src/stepout/graph/spectrum.py
-      - src/stepout/graph/uptake.py
-      - src/stepout/kernels
+      - src/stepout/kernels/__init__.py
+      - src/stepout/kernels/best.py
+      - src/stepout/kernels/caching.py
+      - src/stepout/kernels/lanes.py
+      - src/stepout/kernels/layout.py
+      - src/stepout/kernels/neighbours.py
+      - src/stepout/kernels/paging.py
+      - src/stepout/kernels/products.py
+      - src/stepout/kernels/rationing.py
+      - src/stepout/kernels/rescored.py
+      - src/stepout/kernels/sampling.py
+      - src/stepout/kernels/search.py
+      - src/stepout/kernels/selection.py
+      - src/stepout/kernels/signals.py
+      - src/stepout/kernels/tall.py
+      - src/stepout/kernels/threads.py
+      - src/stepout/kernels/walks.py
       - src/stepout/machine.py
       - src/stepout/metrics/__init__.py
       - src/stepout/metrics/accuracy.py
@@ -726,7 +732,6 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -734,7 +739,6 @@ stages:
     - src/stepout/kernels/rationing.py
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
     - src/stepout/kernels/walks.py
@@ -874,8 +878,6 @@ stages:
     - src/stepout/steps/report.py
     - runs/${dataset.name}/front.csv
     - runs/${dataset.name}/summary.json
-    - runs/${dataset.name}/clean/users.parquet
-    - runs/${dataset.name}/clean/items.parquet
     - runs/${dataset.name}/clean/links.npz
     - runs/${dataset.name}/split/train.npz
     - runs/${dataset.name}/graph/eigenvector.npz
@@ -926,15 +928,14 @@ stages:
     - src/stepout/graph/spectrum.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
+    - src/stepout/kernels/losses.py
     - src/stepout/kernels/products.py
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
     - src/stepout/kernels/walks.py
@@ -948,6 +949,7 @@ stages:
     - src/stepout/models/diffnet.py
     - src/stepout/models/embedding.py
     - src/stepout/models/joint.py
+    - src/stepout/models/losses.py
     - src/stepout/models/pinsage.py
     - src/stepout/models/primitives.py
     - src/stepout/models/registry.py
@@ -1032,14 +1034,12 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
     - src/stepout/kernels/products.py
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
@@ -1111,11 +1111,8 @@ stages:
     - src/stepout/graph/communities.py
     - src/stepout/graph/reach.py
     - src/stepout/graph/spectrum.py
-    - src/stepout/graph/uptake.py
     - src/stepout/kernels/__init__.py
-    - src/stepout/kernels/adjacency.py
     - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -1126,7 +1123,6 @@ stages:
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/search.py
     - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py

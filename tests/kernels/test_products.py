@@ -10,7 +10,7 @@ from stepout.kernels.products import dots, sparse_matmul, sparse_transposed_matm
 from stepout.kernels.tall import matmul, transposed_matmul
 
 
-@given(masks(12, 12), st.integers(1, 70), st.integers(0, 99))
+@given(masks(12, 12), st.integers(1, 70) | st.integers(120, 290), st.integers(0, 99))
 def test_products_match_dense_numpy(mask, width, seed):
     rng = np.random.default_rng(seed)
     dense = mask * rng.uniform(1, 2, mask.shape)

@@ -57,6 +57,17 @@ def test_a_later_batch_uploads_and_transposes_no_graph(form, monkeypatch):
     assert max(map(len, uploads)) <= max(second.weights.numel(), len(second.users))
 
 
+def test_bfloat16_moves_the_joint_models_loss_and_gradients_by_under_two_percent():
+    results = []
+    for bfloat16 in (True, False):
+        backend = Backend(torch.device("cpu"), compiled=True, bfloat16=bfloat16)
+        model, (batch, *_) = untrained("joint", with_features(planted()[0]), backend)
+        loss = model.loss(batch)
+        results.append([loss, *torch.autograd.grad(loss, list(model.parameters()))])
+    for rounded, exact in zip(*results, strict=True):
+        assert 0 < (rounded - exact).norm() < 0.02 * exact.norm()
+
+
 class RowMajor(TorchDispatchMode):
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         result = operation(*args, **kwargs or {})

@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samples import masks, sparse
+from stepout.data.network import pattern
 from stepout.models.embedding import principal_components
+from stepout.models.losses import LOSSES
 from stepout.models.primitives import Backend, Matrix
 
 
@@ -47,6 +49,38 @@ def test_values_and_gradients_match_dense_torch(compiled, mask, width):
             for value in (ours, theirs)
         )
         torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", LOSSES)
+@given(
+    st.lists(st.integers(0, 40), min_size=1, max_size=9).filter(any),
+    st.integers(2, 40),
+    st.sampled_from([1, 33, 128]),
+    st.sampled_from([0.1, 1, 300]),
+)
+def test_the_compiled_losses_and_their_gradients_are_torchs(name, positives, width, dim, scale):
+    torch.manual_seed(0)
+    starts = np.r_[0, np.cumsum(positives) * width].astype(np.int32)
+    items = torch.randint(7, [starts[-1]], dtype=torch.int32).numpy()
+    pairs, weights = pattern(starts, items, (len(positives), 7)), torch.rand(sum(positives), width)
+    sides = [(torch.randn(rows, dim) / dim**0.25).requires_grad_() for rows in pairs.shape]
+    results = []
+    for compiled in (True, False):
+        matrix = Matrix(pairs, Backend(torch.device("cpu"), compiled))
+        loss = 3 * matrix.loss(name, *sides, weights, scale)
+        results.append([loss, *torch.autograd.grad(loss, sides)])
+    torch.testing.assert_close(*results, atol=1e-2 * scale, rtol=1e-3)
+
+
+@given(masks(7, 7), st.integers(1, 140))
+def test_a_compact_stack_rounds_to_bfloat16_and_gives_float32_gradients(mask, width):
+    torch.manual_seed(0)
+    parts = [torch.randn(rows, width, requires_grad=True) for rows in mask.shape]
+    stacked = Backend.on("cpu").stack(*parts, compact=True)
+    assert stacked.dtype == torch.bfloat16
+    torch.testing.assert_close(stacked.float(), torch.cat(parts), atol=0, rtol=2**-8)
+    grads = torch.autograd.grad(stacked, parts, stacked.detach())
+    assert torch.equal(torch.cat(grads), stacked.float())
 
 
 @pytest.mark.parametrize("known", [0, 1, 2, 30])

@@ -9,14 +9,16 @@ import numpy as np
 import pytest
 import torch
 
-from stepout.models.base import Model, squared_error
+from stepout.models.base import Model
 from stepout.models.embedding import parameter
+from stepout.models.losses import squared_error
 from stepout.testing import check_model
 
 SCRIPT = """
 import sys
 
-from stepout.models.base import Model, squared_error
+from stepout.models.base import Model
+from stepout.models.losses import squared_error
 from stepout.models.embedding import parameter
 from stepout.testing import check_model
 

@@ -1,7 +1,8 @@
 """SIMD vectors for numba: `LANES` adjacent numbers of a matrix's row, held in registers.
 
 LLVM vectorises a loop in steps longer than a row of 32, which leaves all the work to its scalar
-remainder. So the loops over rows use these functions. Matrices are C-contiguous float32.
+remainder. So the loops over rows use these functions. Matrices are C-contiguous float32, or uint16
+that holds bfloat16: the upper half of each float32. In registers, both are float32.
 """
 
 from collections.abc import Callable
@@ -16,7 +17,8 @@ LANES = 32
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)
 _MASK = ir.VectorType(ir.IntType(1), LANES)
-_PER_CACHE_LINE = 16
+_WORDS = ir.VectorType(_INT32, LANES)
+_BYTES_PER_CACHE_LINE = 64
 
 
 class _Lanes(types.Type):
@@ -50,27 +52,40 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any
     remaining = builder.trunc(builder.sub(width, column), _INT32)
     lanes = ir.VectorType(_INT32, LANES)(list(range(LANES)))
     return (
-        builder.bitcast(start, _VECTOR.as_pointer()),
+        builder.bitcast(
+            start, ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES).as_pointer()
+        ),
         builder.icmp_signed(">=", remaining, _INT32(LANES)),
         builder.icmp_signed("<", lanes, _broadcast(builder, remaining)),
     )
 
 
+def _stored(x: Any) -> tuple[Any, str, int]:
+    """Return LLVM's type of a vector as this matrix stores it, its name, and a number's bytes."""
+    if x.dtype == types.uint16:
+        return ir.VectorType(ir.IntType(16), LANES), f"v{LANES}i16", 2
+    return _VECTOR, f"v{LANES}f32", 4
+
+
 @typed_intrinsic
 def load(_: Any, x: Any, row: Any, column: Any) -> Any:
     """Return x[row, column : column + LANES], with zeros past the row's end."""
+    kind, name, size = _stored(x)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         at, whole, mask = _address(context, builder, signature, args)
-        value, name = cgutils.alloca_once(builder, _VECTOR), f"llvm.masked.load.v{LANES}f32.p0"
+        value, partly = cgutils.alloca_once(builder, kind), f"llvm.masked.load.{name}.p0"
         with builder.if_else(whole, likely=True) as (plain, masked):
             with plain:
-                builder.store(builder.load(at, align=4), value)
+                builder.store(builder.load(at, align=size), value)
             with masked:
                 builder.store(
-                    call_llvm(builder, name, _VECTOR, at, _INT32(4), mask, _VECTOR(None)), value
+                    call_llvm(builder, partly, kind, at, _INT32(size), mask, kind(None)), value
                 )
-        return builder.load(value)
+        if kind is _VECTOR:
+            return builder.load(value)
+        widened = builder.zext(builder.load(value), _WORDS)
+        return builder.bitcast(builder.shl(widened, _WORDS([16] * LANES)), _VECTOR)
 
     return _LANES(x, types.intp, types.intp), emit
 
@@ -78,15 +93,19 @@ def load(_: Any, x: Any, row: Any, column: Any) -> Any:
 @typed_intrinsic
 def store(_: Any, x: Any, row: Any, column: Any, value: Any) -> Any:
     """Write a vector to x[row, column : column + LANES], as far as the row goes."""
+    kind, name, size = _stored(x)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         at, whole, mask = _address(context, builder, signature, args)
-        name = f"llvm.masked.store.v{LANES}f32.p0"
+        vector, partly = args[3], f"llvm.masked.store.{name}.p0"
+        if kind is not _VECTOR:
+            rounded = builder.add(builder.bitcast(vector, _WORDS), _WORDS([2**15] * LANES))
+            vector = builder.trunc(builder.lshr(rounded, _WORDS([16] * LANES)), kind)
         with builder.if_else(whole, likely=True) as (plain, masked):
             with plain:
-                builder.store(args[3], at, align=4)
+                builder.store(vector, at, align=size)
             with masked:
-                call_llvm(builder, name, ir.VoidType(), args[3], at, _INT32(4), mask)
+                call_llvm(builder, partly, ir.VoidType(), vector, at, _INT32(size), mask)
 
     return types.void(x, types.intp, types.intp, _LANES), emit
 
@@ -97,8 +116,8 @@ def prefetch(_: Any, x: Any, row: Any, column: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         at = builder.bitcast(_address(context, builder, signature, args)[0], ir.PointerType(_INT32))
-        for offset in range(0, LANES, _PER_CACHE_LINE):
-            line = builder.gep(at, [_INT32(offset)])
+        for offset in range(0, LANES * _stored(x)[2], _BYTES_PER_CACHE_LINE):
+            line = builder.gep(at, [_INT32(offset // 4)])
             # For reading, into every cache level, as data.
             call_llvm(
                 builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT32(0), _INT32(3), _INT32(1)

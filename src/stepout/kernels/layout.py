@@ -6,22 +6,26 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from stepout.arrays import Floats
 
-BufferPool = dict[int, list[Floats]]
+BufferPool = dict[int, list[NDArray[np.uint8]]]
 """A pool holds the buffers that are no longer in use, by size."""
 
-_FLOATS_PER_CACHE_LINE = 16
+BFLOAT16 = np.dtype(np.uint16)
+"""NumPy has no bfloat16, so a matrix of this type holds its bits. See `lanes`."""
+
+_BYTES_PER_CACHE_LINE = 64
 _SMALLEST_POOLED = 2**22
 _pool: ContextVar[BufferPool | None] = ContextVar("pool", default=None)
 
 
 def contiguous(x: Floats, rows: int) -> Floats:
-    """Return x as C-contiguous float32. Check its rows, for the loops check no bounds."""
+    """Return x as C-contiguous float32 or bfloat16. Check its rows: the loops check no bounds."""
     if len(x) != rows:
         raise ValueError(f"Expected {rows} rows, and got {len(x)}.")
-    return np.ascontiguousarray(x, np.float32)
+    return np.ascontiguousarray(x, None if x.dtype == BFLOAT16 else np.float32)
 
 
 def optional_operand(out: Floats, optional: Floats | None) -> Floats:
@@ -32,11 +36,10 @@ def optional_operand(out: Floats, optional: Floats | None) -> Floats:
     return out[:0] if optional is None else contiguous(optional.reshape(out.shape), len(out))
 
 
-def aligned_empty(rows: int, width: int) -> Floats:
-    """Allocate a float32 matrix that starts at a cache line, so that no vector straddles two."""
-    buffer = _buffer(rows * width + _FLOATS_PER_CACHE_LINE)
-    start = -buffer.__array_interface__["data"][0] // buffer.itemsize % _FLOATS_PER_CACHE_LINE
-    return buffer[start : start + rows * width].reshape(rows, width)
+def aligned_empty(rows: int, width: int, dtype: DTypeLike = np.float32) -> Floats:
+    """Allocate a matrix that starts at a cache line, so that no vector straddles two."""
+    buffer = _buffer(rows * width * np.dtype(dtype).itemsize + _BYTES_PER_CACHE_LINE)
+    return np.ndarray((rows, width), dtype, buffer, -buffer.ctypes.data % _BYTES_PER_CACHE_LINE)
 
 
 @contextmanager
@@ -54,15 +57,15 @@ def reusing_buffers(pool: BufferPool) -> Iterator[None]:
         _pool.reset(token)
 
 
-def _buffer(size: int) -> Floats:
-    """Return at least `size` floats, from the current pool if there is one and they are many."""
+def _buffer(size: int) -> NDArray[np.uint8]:
+    """Return at least `size` bytes, from the current pool if there is one and they are many."""
     pool = _pool.get()
     if pool is None or size < _SMALLEST_POOLED:
-        return np.empty(size, np.float32)
+        return np.empty(size, np.uint8)
     size += -size % 2 ** (size.bit_length() - 4)  # so that near sizes share their buffers
     free = pool.setdefault(size, [])
-    memory = free.pop() if free else np.empty(size, np.float32)
+    memory = free.pop() if free else np.empty(size, np.uint8)
     # Unlike a plain view, this one is the base of all views of it, and so outlives them.
-    buffer = np.frombuffer(memory.data, np.float32)
+    buffer = np.frombuffer(memory.data, np.uint8)
     weakref.finalize(buffer, free.append, memory)
     return buffer

@@ -1,16 +1,21 @@
-"""Products of a sparse matrix A, given by its CSR arrays, with C-contiguous float32 matrices."""
+"""Products of a sparse matrix A, given by its CSR arrays, with dense matrices.
+
+A dense matrix is float32 or bfloat16, and a result has the type of its operand. Sums are always
+taken in float32, each in one order whatever the number of threads.
+"""
+
+from typing import Any
 
 import numpy as np
 from numba import get_num_threads, njit, prange
 from scipy.sparse import csr_array
 
-from stepout.arrays import Floats, Ints, Sparse
+from stepout.arrays import Floats, Int, Ints, Sparse
 from stepout.kernels.caching import CACHE
 from stepout.kernels.lanes import LANES, add_product, broadcast, lane_sum, load, prefetch, store
 from stepout.kernels.layout import aligned_empty, contiguous, optional_operand
 
-_PREFETCH_DISTANCE = 24
-_ENTRIES_AT_ONCE = 1024
+_PREFETCH_DISTANCE = 20
 # What a row costs besides its entries, in entries.
 _ROW_COST = 3
 
@@ -26,7 +31,7 @@ def row_dot(left: Floats, i: int, right: Floats, j: int) -> float:
 
 
 @njit(cache=CACHE)
-def _first_row(indptr: Ints, band: int, bands: int) -> int:
+def _first_row(indptr: Ints, band: Int, bands: int) -> int:
     """Return the row at which a band starts, when the rows are cut into bands of equal work."""
     low, high = 0, len(indptr) - 1
     work = (indptr[high] + _ROW_COST * high) * band // bands
@@ -39,67 +44,114 @@ def _first_row(indptr: Ints, band: int, bands: int) -> int:
     return low
 
 
+@njit(inline="always")
+def rows_of_band(indptr: Ints, band: int, bands: int) -> range:
+    """Return the rows of one thread, inside a compiled loop."""
+    return range(
+        _first_row(indptr, np.int64(band), bands), _first_row(indptr, np.int64(band) + 1, bands)
+    )
+
+
+@njit(inline="always")
+def _upcoming(indices: Ints, k: Int) -> Any:
+    """Return the column of the entry to prefetch while entry k is worked on."""
+    return indices[min(k + np.uint64(_PREFETCH_DISTANCE), np.uint64(len(indices) - 1))]
+
+
+@njit(inline="always")
+def multiply_row(
+    indptr: Ints, indices: Ints, values: Floats, x: Floats, base: Floats, out: Floats, row: int
+) -> None:
+    """Write one row of base + A·x to `out`, inside a compiled loop. `base` may have no rows."""
+    first, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+    wide = out.shape[1] - out.shape[1] % (4 * LANES)
+    # Four vectors at once fetch each row of x in one piece, which is nearly twice as fast.
+    for at in range(0, wide, 4 * LANES):
+        second, third, fourth = at + LANES, at + 2 * LANES, at + 3 * LANES
+        a = b = c = d = broadcast(0)
+        if len(base):
+            a, b = load(base, row, at), load(base, row, second)
+            c, d = load(base, row, third), load(base, row, fourth)
+        for k in range(first, stop):
+            value, j, upcoming = broadcast(values[k]), indices[k], _upcoming(indices, k)
+            prefetch(x, upcoming, at)
+            prefetch(x, upcoming, second)
+            prefetch(x, upcoming, third)
+            prefetch(x, upcoming, fourth)
+            a = add_product(a, value, load(x, j, at))
+            b = add_product(b, value, load(x, j, second))
+            c = add_product(c, value, load(x, j, third))
+            d = add_product(d, value, load(x, j, fourth))
+        store(out, row, at, a)
+        store(out, row, second, b)
+        store(out, row, third, c)
+        store(out, row, fourth, d)
+    for at in range(wide, out.shape[1], LANES):
+        sums = load(base, row, at) if len(base) else broadcast(0)
+        for k in range(first, stop):
+            prefetch(x, _upcoming(indices, k), at)
+            sums = add_product(sums, broadcast(values[k]), load(x, indices[k], at))
+        store(out, row, at, sums)
+
+
+@njit(inline="always")
+def dot_row(
+    indptr: Ints, indices: Ints, left: Floats, right: Floats, out: Floats, row: int
+) -> None:
+    """Write left[row] · right[column] to `out` for one row's entries, inside a compiled loop."""
+    for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+        sums, upcoming = broadcast(0), _upcoming(indices, k)
+        for at in range(0, left.shape[1], LANES):
+            prefetch(right, upcoming, at)
+            sums = add_product(sums, load(left, row, at), load(right, indices[k], at))
+        out[k] = lane_sum(sums)
+
+
 @njit(parallel=True, cache=CACHE)
 def _sparse_matmul(
     indptr: Ints, indices: Ints, values: Floats, x: Floats, base: Floats, out: Floats, threads: int
 ) -> None:
-    last = np.uint64(len(indices) - 1)
     for band in prange(threads):
-        for row in range(_first_row(indptr, band, threads), _first_row(indptr, band + 1, threads)):
-            for at in range(0, out.shape[1], LANES):
-                sums = load(base, row, at) if len(base) else broadcast(0)
-                for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                    prefetch(x, indices[min(k + np.uint64(_PREFETCH_DISTANCE), last)], at)
-                    sums = add_product(sums, broadcast(values[k]), load(x, indices[k], at))
-                store(out, row, at, sums)
-
-
-@njit(parallel=True, cache=CACHE)
-def _sparse_transposed_matmul(
-    indptr: Ints, indices: Ints, values: Floats, x: Floats, out: Floats, threads: int
-) -> None:
-    """Write Aᵀ·x to `out`. Each thread owns a band of its rows, so every sum has one order."""
-    longest = 0
-    for row in range(len(indptr) - 1):
-        longest = max(longest, indptr[row + 1] - indptr[row])
-    for band in prange(threads):
-        low, high = len(out) * band // threads, len(out) * (band + 1) // threads
-        for row in range(low, high):
-            for at in range(0, out.shape[1], LANES):
-                store(out, row, at, broadcast(0))
-        entries = np.empty(_ENTRIES_AT_ONCE + longest + 1, np.uint32)
-        rows, count = np.empty_like(entries), 0
-        for row in range(len(indptr) - 1):
-            # Filtering without a branch: a test per entry would be mispredicted half the time.
-            for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                entries[np.uint64(count)], rows[np.uint64(count)] = k, row
-                count += (low <= indices[k]) & (indices[k] < high)
-            if count < _ENTRIES_AT_ONCE and row < len(indptr) - 2:
-                continue
-            for j in range(count):
-                k = entries[j]
-                upcoming = indices[entries[np.uint64(min(j + _PREFETCH_DISTANCE, count - 1))]]
-                for at in range(0, out.shape[1], LANES):
-                    prefetch(out, upcoming, at)
-                    sums = load(out, indices[k], at)
-                    sums = add_product(sums, broadcast(values[k]), load(x, rows[j], at))
-                    store(out, indices[k], at, sums)
-            count = 0
+        for row in rows_of_band(indptr, band, threads):
+            multiply_row(indptr, indices, values, x, base, out, row)
 
 
 @njit(parallel=True, cache=CACHE)
 def _dots(
     indptr: Ints, indices: Ints, left: Floats, right: Floats, out: Floats, threads: int
 ) -> None:
-    last = np.uint64(len(indices) - 1)
     for band in prange(threads):
-        for row in range(_first_row(indptr, band, threads), _first_row(indptr, band + 1, threads)):
+        for row in rows_of_band(indptr, band, threads):
+            dot_row(indptr, indices, left, right, out, row)
+
+
+@njit(parallel=True, cache=CACHE)
+def _transpose(
+    indptr: Ints,
+    indices: Ints,
+    values: Floats,
+    places: Ints,
+    out_indptr: Ints,
+    out_indices: Ints,
+    out_values: Floats,
+) -> None:
+    """Sort the entries by column. `places` starts as zeros, with a row for each band of A's."""
+    bands = len(places)
+    for band in prange(bands):
+        rows = rows_of_band(indptr, band, bands)
+        for k in range(np.uint64(indptr[rows.start]), np.uint64(indptr[rows.stop])):
+            places[band, np.uint64(indices[k])] += 1
+    total = 0
+    for column in range(places.shape[1]):
+        for band in range(bands):
+            places[band, column], total = total, total + places[band, column]
+        out_indptr[column + 1] = total
+    for band in prange(bands):
+        for row in rows_of_band(indptr, band, bands):
             for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                sums, upcoming = broadcast(0), indices[min(k + np.uint64(_PREFETCH_DISTANCE), last)]
-                for at in range(0, left.shape[1], LANES):
-                    prefetch(right, upcoming, at)
-                    sums = add_product(sums, load(left, row, at), load(right, indices[k], at))
-                out[k] = lane_sum(sums)
+                at = np.uint64(places[band, np.uint64(indices[k])])
+                out_indices[at], out_values[at] = row, values[k]
+                places[band, np.uint64(indices[k])] += 1
 
 
 @njit(parallel=True, cache=CACHE)
@@ -144,23 +196,33 @@ def unit_rows(x: Floats, grad: Floats | None = None) -> Floats:
     Given `grad`, the gradient with respect to that result, return the gradient with respect to x
     instead.
     """
-    out = aligned_empty(*x.shape)
-    _unit_rows(contiguous(x, len(x)), optional_operand(out, grad), out)
+    x = contiguous(x, len(x))
+    out = aligned_empty(len(x), x.shape[1], x.dtype)
+    _unit_rows(x, optional_operand(out, grad), out)
     return out
 
 
 def sparse_matmul(matrix: Sparse, x: Floats, base: Floats | None = None) -> Floats:
     """Return A·x, plus `base` if there is one. A is m × n, x is n × d, and `base` is m × d."""
-    out, x = aligned_empty(matrix.shape[0], x.shape[1]), contiguous(x, matrix.shape[1])
-    base = optional_operand(out, base)
-    _sparse_matmul(matrix.indptr, matrix.indices, matrix.data, x, base, out, get_num_threads())
-    return out
+    return _product(
+        matrix.indptr, matrix.indices, matrix.data, contiguous(x, matrix.shape[1]), base
+    )
 
 
-def sparse_transposed_matmul(matrix: Sparse, x: Floats) -> Floats:
-    """Return Aᵀ·x without transposing A. A is m × n, and x is m × d."""
-    out, x = aligned_empty(matrix.shape[1], x.shape[1]), contiguous(x, matrix.shape[0])
-    _sparse_transposed_matmul(matrix.indptr, matrix.indices, matrix.data, x, out, get_num_threads())
+def sparse_transposed_matmul(matrix: Sparse, x: Floats, values: Floats | None = None) -> Floats:
+    """Return Aᵀ·x. A is m × n, and x is m × d. Any `values` stand in for A's own."""
+    columns, indices = matrix.shape[1], matrix.indices
+    values = contiguous(matrix.data if values is None else values, len(indices))
+    # Each band counts every column, so more bands than this would cost more than they save.
+    bands = max(1, min(get_num_threads(), len(indices) // max(columns, 1)))
+    arrays = np.zeros(columns + 1, indices.dtype), np.empty_like(indices), np.empty_like(values)
+    _transpose(matrix.indptr, indices, values, np.zeros((bands, columns), indices.dtype), *arrays)
+    return _product(*arrays, contiguous(x, matrix.shape[0]), None)
+
+
+def _product(indptr: Ints, indices: Ints, values: Floats, x: Floats, base: Floats | None) -> Floats:
+    out = aligned_empty(len(indptr) - 1, x.shape[1], x.dtype)
+    _sparse_matmul(indptr, indices, values, x, optional_operand(out, base), out, get_num_threads())
     return out
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numba import njit, prange
+from numpy.typing import DTypeLike
 
 from stepout.arrays import Floats
 from stepout.kernels.caching import CACHE
@@ -79,21 +80,21 @@ def _transposed_matmul(left: Floats, right: Floats, parts: Floats) -> None:
 
 
 @njit(parallel=True, cache=CACHE)
-def _stack(top: Floats, bottom: Floats, out: Floats) -> None:
+def _copy(x: Floats, out: Floats) -> None:
     for row in prange(len(out)):
-        source, at = (top, np.int64(row)) if row < len(top) else (bottom, np.int64(row) - len(top))
         for column in range(0, out.shape[1], LANES):
-            store(out, row, column, load(source, at, column))
+            store(out, row, column, load(x, row, column))
 
 
-def stack(top: Floats, bottom: Floats) -> Floats:
-    """Return the rows of `top`, followed by those of `bottom`.
+def stack(dtype: DTypeLike, *parts: Floats) -> Floats:
+    """Return the rows of all the parts, one after another, as float32 or as bfloat16.
 
-    Unlike torch.cat, it copies on all threads and into pooled memory. With torch.cat, an epoch of
-    the joint model at ten times Yelp's size takes 1.2 times as long on two cores.
+    Unlike torch.cat, it copies on all threads and into pooled memory.
     """
-    out = aligned_empty(len(top) + len(bottom), top.shape[1])
-    _stack(optional_operand(out[: len(top)], top), optional_operand(out[len(top) :], bottom), out)
+    out, start = aligned_empty(sum(map(len, parts)), parts[0].shape[1], dtype), 0
+    for part in parts:
+        rows = out[start : (start := start + len(part))]
+        _copy(optional_operand(rows, part), rows)
     return out
 
 

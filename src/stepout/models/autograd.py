@@ -3,21 +3,33 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from stepout.arrays import Floats, Sparse
 from stepout.data.network import with_values
-from stepout.kernels import products, tall
+from stepout.kernels import losses, products, tall
+from stepout.kernels.layout import BFLOAT16
 
 Map = Callable[..., Floats]
 TensorMap = Callable[[Tensor], Tensor]
 
 
-def _run(kernel: Map, *inputs: "Sparse | Tensor") -> Tensor:
-    """Call a compiled loop on tensors, which share their memory with the arrays it gets."""
-    arrays = (x.numpy(force=True) if isinstance(x, Tensor) else x for x in inputs)
-    return torch.from_numpy(kernel(*arrays))
+def _array(x: Tensor) -> Floats:
+    """Return an array that shares the tensor's memory."""
+    return (x.detach().view(torch.uint16) if x.dtype == torch.bfloat16 else x).numpy(force=True)
+
+
+def _tensor(x: Floats) -> Tensor:
+    """Return a tensor that shares the array's memory."""
+    tensor = torch.from_numpy(x)
+    return tensor.view(torch.bfloat16) if x.dtype == BFLOAT16 else tensor
+
+
+def _run(kernel: Map, *inputs: object) -> Tensor:
+    """Call a compiled loop, with arrays in the place of tensors."""
+    return _tensor(kernel(*(_array(x) if isinstance(x, Tensor) else x for x in inputs)))
 
 
 class _Linear(torch.autograd.Function):
@@ -58,13 +70,14 @@ class _Matmul(torch.autograd.Function):
 
 class _Stack(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, *parts: Tensor) -> Tensor:
+    def forward(ctx: Any, bfloat16: bool, *parts: Tensor) -> Tensor:
         ctx.sizes = [len(part) for part in parts]
-        return _run(tall.stack, *parts)
+        return _run(tall.stack, BFLOAT16 if bfloat16 else np.float32, *parts)
 
     @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, ...]:
-        return grads[0].split_with_sizes(ctx.sizes)
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        grad = grads[0] if grads[0].dtype == torch.float32 else _run(tall.stack, np.float32, *grads)
+        return None, *grad.split_with_sizes(ctx.sizes)
 
 
 class _Split(torch.autograd.Function):
@@ -74,7 +87,7 @@ class _Split(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None]:
-        return _run(tall.stack, *grads), None
+        return _run(tall.stack, _array(grads[0]).dtype, *grads), None
 
 
 class _UnitRows(torch.autograd.Function):
@@ -106,6 +119,25 @@ class _Dots(torch.autograd.Function):
         )
 
 
+class _PairLoss(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, name: str, scale: float, csr: Sparse, left: Tensor, right: Tensor, weights: Tensor
+    ) -> Tensor:
+        arrays = map(_array, (left, right, weights))
+        loss, ctx.slopes, left_grad = losses.pair_loss(name, scale, csr, *arrays)
+        ctx.csr = csr
+        ctx.save_for_backward(left, _tensor(left_grad))
+        return torch.tensor(loss)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        left, left_grad = ctx.saved_tensors
+        both = [left_grad, _run(products.sparse_transposed_matmul, ctx.csr, left, ctx.slopes)]
+        factor = grads[0].item()
+        return None, None, None, *(both if factor == 1 else [factor * x for x in both]), None
+
+
 linear: Callable[..., Tensor] = _Linear.apply
 """linear(map, transposed, x, *base) is map(x, *base), for a map of arrays that is linear in x.
 
@@ -114,7 +146,8 @@ The map itself adds the optional base. `transposed` gives the gradient.
 tensor_linear: Callable[[TensorMap, TensorMap, Tensor], Tensor] = _TensorLinear.apply
 """This is `linear` for tensors. torch's own gradient would convert a sparse matrix on each call."""
 matmul: Callable[..., Tensor] = _Matmul.apply
-stack: Callable[[Tensor, Tensor], Tensor] = _Stack.apply
+stack: Callable[..., Tensor] = _Stack.apply
 split: Callable[[Tensor, int], tuple[Tensor, Tensor]] = _Split.apply
 unit_rows: Callable[[Tensor], Tensor] = _UnitRows.apply
 dots: Callable[[Sparse, Tensor, Tensor], Tensor] = _Dots.apply
+pair_loss: Callable[[str, float, Sparse, Tensor, Tensor, Tensor], Tensor] = _PairLoss.apply

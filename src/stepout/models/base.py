@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from stepout.arrays import Ints
 from stepout.models.primitives import Matrix
@@ -65,24 +63,3 @@ class Model(nn.Module):
     def scores(self, batch: Batch) -> Tensor:
         """Score the batch's pairs: positives × (1 + negatives), with the positives in column 0."""
         return batch.pairs.dots(*self(batch.users)).view_as(batch.weights)
-
-
-def _labels(logits: Tensor) -> Tensor:
-    """Return 1 in column 0, which holds the positives, and 0 elsewhere."""
-    return torch.eye(1, logits.shape[1], device=logits.device).expand_as(logits)
-
-
-def squared_error(logits: Tensor, weights: Tensor) -> Tensor:
-    """Return the sum of ½·w·(y − σ(logit))², which is equation 7.
-
-    Both arguments are positives × (1 + negatives), with the positives in column 0.
-    """
-    return (weights * (torch.sigmoid(logits) - _labels(logits)).square()).sum() / 2
-
-
-def cross_entropy(logits: Tensor, weights: Tensor) -> Tensor:
-    """Return the weighted sum of binary cross-entropies. The shapes are as in `squared_error`."""
-    return binary_cross_entropy_with_logits(logits, _labels(logits), weights, reduction="sum")
-
-
-LOSSES = {"squared_error": squared_error, "cross_entropy": cross_entropy}

@@ -1,16 +1,16 @@
 """DiffNet (Wu et al. 2019): a user is their friends' influence plus the items they have."""
 
-from typing import ClassVar
+from typing import ClassVar, get_args
 
 import torch
 from torch import Tensor, nn
 
 from stepout.arrays import Floats, Ints
 from stepout.data.network import Network, row_means
-from stepout.models.base import LOSSES, Batch, Model
+from stepout.models.base import Batch, Model
 from stepout.models.embedding import Embedding, Layer, parameter, principal_components
 from stepout.models.primitives import Backend, Matrix
-from stepout.settings.schema import DiffNetSettings
+from stepout.settings.schema import DiffNetSettings, Loss
 
 # At the start, how much of a user's own vector passes through a learned layer.
 _OWN_SHARE = 0.3
@@ -48,7 +48,7 @@ class DiffNet(Model):
     search_space: ClassVar = {
         "layers": (1, 2, 3),
         "dropout": (0.0, 0.1, 0.3),
-        "loss": tuple(LOSSES),
+        "loss": get_args(Loss),
     }
 
     def __init__(
@@ -74,11 +74,12 @@ class DiffNet(Model):
         """Add the mean of each user's items' vectors to the diffused user, as in equation 5."""
         h, v = self.users(), self.items()
         diffused = self._learned(h, users) if self.layers else self._weight_free(h, users)
-        u = diffused + self.history[users] @ v
+        u = self.history[users].matmul_add(diffused, v)
         return nn.functional.dropout(u, self.settings.dropout, self.training), v
 
     def loss(self, batch: Batch) -> Tensor:
-        return LOSSES[self.settings.loss](self.scores(batch), batch.weights)
+        u, v = self(batch.users)
+        return batch.pairs.loss(self.settings.loss, u, v, batch.weights)
 
     def _pool(self, friends: Matrix, h: Tensor) -> Tensor:
         """Take the mean or the maximum of h over each user's friends, as in equation 3."""

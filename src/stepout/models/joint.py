@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from stepout.arrays import Ints
 from stepout.data.network import Network, adjacency, entry_rows, pattern, with_values
+from stepout.kernels.layout import BFLOAT16
 from stepout.kernels.products import sparse_matmul
-from stepout.kernels.tall import matmul, transposed_matmul
+from stepout.kernels.tall import matmul, stack, transposed_matmul
 from stepout.models.base import Batch, Model
 from stepout.models.embedding import Embedding
 from stepout.models.primitives import Backend, Matrix
@@ -63,12 +64,13 @@ class Joint(Model):
     @torch.no_grad()
     def _initialise_spectrally(self) -> None:
         """Turn the random vectors towards the leading eigenvectors, by subspace iteration."""
-        x = torch.cat([self.users.free, self.items.free]).numpy()
+        x = stack(BFLOAT16, self.users.free.numpy(), self.items.free.numpy())
         for _ in range(_START_ROUNDS):
             x = sparse_matmul(self.graph.csr, x, x)
-            gram = transposed_matmul(x, x)
-            ridge = 1e-4 * gram.diagonal().mean() * np.eye(len(gram))
-            x = matmul(x, np.linalg.inv(np.linalg.cholesky(gram + ridge)).T)
+        x = stack(np.float32, x)
+        gram = transposed_matmul(x, x)
+        ridge = 1e-4 * gram.diagonal().mean() * np.eye(len(gram))
+        x = matmul(x, np.linalg.inv(np.linalg.cholesky(gram + ridge)).T)
         start = torch.from_numpy(x)
         start *= _START_SCALE / start.std()
         self.users.free.copy_(start[: self.network.n_users])
@@ -76,7 +78,7 @@ class Joint(Model):
 
     def forward(self, users: Ints) -> tuple[Tensor, Tensor]:
         u, v = self._unit_vectors()
-        return self.backend.rows(u, users) / self.temperature, v
+        return self.backend.rows(u, users).float() / self.temperature, v.float()
 
     def loss(self, batch: Batch) -> Tensor:
         """Return the softmax loss of the batch's interactions, and of a like share of the links.
@@ -86,13 +88,13 @@ class Joint(Model):
         kept = batch.weights.new_ones(self.network.interactions.nnz + 1)
         kept.index_fill_(0, self.backend.tensor(batch.positions).long() + 1, 0)
         u, v = self._unit_vectors(kept.index_select(0, self.edge_positions))
-        weights = batch.weights
-        loss = weights[:, 0] @ self._softmax_loss(batch.pairs.dots(u, v).view_as(weights))
+        loss = batch.pairs.loss("softmax", u, v, batch.weights, 1 / self.temperature)
         if self.network.links.nnz and self.settings.link_loss:
-            cosines = (
-                self._link_pairs(len(weights)).dots(u, u).view(-1, 1 + self.settings.link_negatives)
+            pairs, width = self._link_pairs(len(batch.weights)), 1 + self.settings.link_negatives
+            weights = batch.weights.new_full(
+                (pairs.csr.nnz // width, width), self.settings.link_loss
             )
-            loss = loss + self.settings.link_loss * self._softmax_loss(cosines).sum()
+            loss = loss + pairs.loss("softmax", u, u, weights, 1 / self.temperature)
         return loss
 
     def _unit_vectors(self, edge_scales: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -101,15 +103,11 @@ class Joint(Model):
         Â is the normalised graph, and E holds the embeddings. The sum leaves out E itself, so that
         the model cannot learn a node by heart.
         """
-        free = self.backend.stack(self.users(), self.items())
+        free = self.backend.stack(self.users(), self.items(), compact=True)
         directions = self.backend.unit_rows(
             self.graph.diffuse(free, self.settings.layers, edge_scales)
         )
         return self.backend.split(directions, self.network.n_users)
-
-    def _softmax_loss(self, cosines: Tensor) -> Tensor:
-        """Return, for each row, −log of the softmax at column 0, which holds the positive."""
-        return -torch.log_softmax(cosines / self.temperature, dim=1)[:, 0]
 
     def _link_pairs(self, interactions: int) -> Matrix:
         """Draw the same share of the links as the batch has of the interactions, with negatives."""

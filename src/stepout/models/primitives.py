@@ -17,6 +17,7 @@ from stepout.data.network import entry_rows, row_sizes, with_values
 from stepout.kernels.products import sparse_matmul, sparse_transposed_matmul, take_rows
 from stepout.kernels.selection import argmax_over_entries
 from stepout.models import autograd
+from stepout.models.losses import LOSSES
 
 _NUMBERS_AT_ONCE = 2**27
 _Array = TypeVar("_Array", Tensor, Floats)
@@ -30,6 +31,8 @@ class Backend:
     device: torch.device
     compiled: bool
     """If true, the heavy operations run on numba's loops, which need a CPU, and else on torch."""
+    bfloat16: bool = True
+    """If false, the compiled loops keep even `compact` tensors in float32, as torch does."""
 
     @classmethod
     def on(cls, device: str) -> "Backend":
@@ -63,9 +66,15 @@ class Backend:
             return autograd.matmul(x, weights, *([] if base is None else [base]))
         return x @ weights if base is None else base.addmm(x, weights)
 
-    def stack(self, top: Tensor, bottom: Tensor) -> Tensor:
-        """Return the rows of `top`, followed by those of `bottom`."""
-        return autograd.stack(top, bottom) if self.compiled else torch.cat([top, bottom])
+    def stack(self, *parts: Tensor, compact: bool = False) -> Tensor:
+        """Return the rows of the parts, one after another.
+
+        A `compact` result is bfloat16 where the backend has that, and so is all that `Matrix`,
+        `unit_rows` and `split` make of it. The compiled loops mostly wait for memory.
+        """
+        if self.compiled:
+            return autograd.stack(compact and self.bfloat16, *parts)
+        return torch.cat(parts)
 
     def split(self, x: Tensor, row: int) -> tuple[Tensor, Tensor]:
         """Return x[:row] and x[row:]."""
@@ -135,6 +144,14 @@ class Matrix:
         return torch.cat(
             [checkpoint(_picked_dots, left, right, *part, use_reentrant=False) for part in parts]
         )
+
+    def loss(
+        self, name: str, left: Tensor, right: Tensor, weights: Tensor, scale: float = 1
+    ) -> Tensor:
+        """Return one of `LOSSES` of the logits `scale` · `dots`, laid out as `weights` is."""
+        if self.backend.compiled:
+            return autograd.pair_loss(name, scale, self.csr, left, right, weights)
+        return LOSSES[name](scale * self.dots(left, right).view_as(weights), weights)
 
     def max_pool(self, x: Tensor) -> Tensor:
         """Return, for each row, the elementwise maximum of x over its entries, or 0 without any."""

@@ -1,20 +1,20 @@
 """SVD++ (Koren 2008): factors and biases, plus a vector for each item that a user has."""
 
-from typing import ClassVar
+from typing import ClassVar, get_args
 
 import torch
 from torch import Tensor, nn
 
 from stepout.arrays import Ints
 from stepout.data.network import Network, entry_rows, row_sizes, with_values
-from stepout.models.base import LOSSES, Batch, Model
+from stepout.models.base import Batch, Model
 from stepout.models.embedding import parameter
 from stepout.models.primitives import Backend, Matrix
-from stepout.settings.schema import SvdppSettings
+from stepout.settings.schema import Loss, SvdppSettings
 
 
 class Svdpp(Model):
-    search_space: ClassVar = {"mean": (-4.0, -2.0, 0.0), "loss": tuple(LOSSES)}
+    search_space: ClassVar = {"mean": (-4.0, -2.0, 0.0), "loss": get_args(Loss)}
 
     def __init__(
         self, network: Network, settings: SvdppSettings, seed: int, backend: Backend
@@ -43,4 +43,5 @@ class Svdpp(Model):
         )
 
     def loss(self, batch: Batch) -> Tensor:
-        return LOSSES[self.settings.loss](self.scores(batch), batch.weights)
+        u, v = self(batch.users)
+        return batch.pairs.loss(self.settings.loss, u, v, batch.weights)

@@ -1,6 +1,6 @@
 """What every model must do, as one function for each property."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from unittest.mock import patch
 
@@ -141,7 +141,7 @@ def check_degenerate_data(subject: Subject) -> None:
 def check_backends_agree(subject: Subject) -> None:
     """torch's operations, which a GPU runs, give the loss and gradients of the compiled loops."""
     network, results = with_features(planted()[0]), []
-    for backend in (_COMPILED, _TORCH):
+    for backend in (replace(_COMPILED, bfloat16=False), _TORCH):
         model, (batch, *_) = subject.untrained(network, backend)
         results.append(_loss_and_gradients(model, batch))
     assert all(

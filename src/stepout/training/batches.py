@@ -39,19 +39,16 @@ class Batches:
             batch_of_user = np.zeros(train.shape[0], np.int64)
             batch_of_user[self.trainable_users] = rng.permutation(len(self.trainable_users)) % count
             batch_of_pair = batch_of_user[self.pair_users[self.positions]]
-        for batch in range(count):
-            positions = self.positions[batch_of_pair == batch]
+        # NumPy sorts small whole numbers by radix, in one pass.
+        order = np.argsort(batch_of_pair.astype(np.min_scalar_type(count)), stable=True)
+        for positions in np.split(self.positions[order], np.bincount(batch_of_pair).cumsum()):
             if len(positions) == 0:
                 continue
             pair_users = self.pair_users[positions]
-            users = (
-                np.arange(train.shape[0])
-                if self.by_pairs
-                else np.flatnonzero(np.bincount(pair_users))
-            )
-            starts = np.r_[np.searchsorted(pair_users, users), len(pair_users)].astype(
-                train.indptr.dtype
-            )
+            sizes = np.bincount(pair_users, minlength=train.shape[0])
+            users = np.arange(len(sizes)) if self.by_pairs else np.flatnonzero(sizes > 0)
+            starts = np.zeros(len(users) + 1, train.indptr.dtype)
+            np.cumsum(sizes[users], out=starts[1:])
 
             items = np.empty((len(positions), width), train.indices.dtype)
             items[:, 0] = train.indices[positions]
