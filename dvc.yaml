@@ -28,6 +28,7 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -36,6 +37,7 @@ stages:
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
     - src/stepout/kernels/walks.py
@@ -106,8 +108,11 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/graph/reach.py
     - src/stepout/graph/spectrum.py
+    - src/stepout/graph/uptake.py
     - src/stepout/kernels/__init__.py
+    - src/stepout/kernels/adjacency.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -118,6 +123,7 @@ stages:
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/search.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
@@ -253,6 +259,7 @@ stages:
     - runs/${dataset.name}/clean/followed.npz
     - runs/${dataset.name}/clean/dislikes.npz
     - runs/${dataset.name}/clean/excluded.parquet
+    - runs/${dataset.name}/clean/strangers.parquet
     - runs/${dataset.name}/clean/candidates.npz
     - runs/${dataset.name}/clean/facts.json
     - runs/${dataset.name}/timings/clean.json
@@ -413,6 +420,7 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -420,6 +428,7 @@ stages:
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
@@ -523,6 +532,7 @@ stages:
       - src/stepout/graph/base.py
       - src/stepout/kernels/__init__.py
       - src/stepout/kernels/best.py
+      - src/stepout/kernels/byte_lanes.py
       - src/stepout/kernels/caching.py
       - src/stepout/kernels/lanes.py
       - src/stepout/kernels/layout.py
@@ -530,6 +540,7 @@ stages:
       - src/stepout/kernels/rescored.py
       - src/stepout/kernels/sampling.py
       - src/stepout/kernels/selection.py
+      - src/stepout/kernels/shortlists.py
       - src/stepout/kernels/signals.py
       - src/stepout/kernels/tall.py
       - src/stepout/kernels/threads.py
@@ -603,8 +614,11 @@ stages:
       - src/stepout/graph/base.py
       - src/stepout/graph/reach.py
       - src/stepout/graph/spectrum.py
+      - src/stepout/graph/uptake.py
       - src/stepout/kernels/__init__.py
+      - src/stepout/kernels/adjacency.py
       - src/stepout/kernels/best.py
+      - src/stepout/kernels/byte_lanes.py
       - src/stepout/kernels/caching.py
       - src/stepout/kernels/lanes.py
       - src/stepout/kernels/layout.py
@@ -616,6 +630,7 @@ stages:
       - src/stepout/kernels/sampling.py
       - src/stepout/kernels/search.py
       - src/stepout/kernels/selection.py
+      - src/stepout/kernels/shortlists.py
       - src/stepout/kernels/signals.py
       - src/stepout/kernels/tall.py
       - src/stepout/kernels/threads.py
@@ -732,6 +747,7 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -739,6 +755,7 @@ stages:
     - src/stepout/kernels/rationing.py
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
     - src/stepout/kernels/walks.py
@@ -878,6 +895,8 @@ stages:
     - src/stepout/steps/report.py
     - runs/${dataset.name}/front.csv
     - runs/${dataset.name}/summary.json
+    - runs/${dataset.name}/clean/users.parquet
+    - runs/${dataset.name}/clean/items.parquet
     - runs/${dataset.name}/clean/links.npz
     - runs/${dataset.name}/split/train.npz
     - runs/${dataset.name}/graph/eigenvector.npz
@@ -928,6 +947,7 @@ stages:
     - src/stepout/graph/spectrum.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -936,6 +956,7 @@ stages:
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/sampling.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
     - src/stepout/kernels/walks.py
@@ -1034,12 +1055,14 @@ stages:
     - src/stepout/graph/base.py
     - src/stepout/kernels/__init__.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
     - src/stepout/kernels/products.py
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
@@ -1111,8 +1134,11 @@ stages:
     - src/stepout/graph/communities.py
     - src/stepout/graph/reach.py
     - src/stepout/graph/spectrum.py
+    - src/stepout/graph/uptake.py
     - src/stepout/kernels/__init__.py
+    - src/stepout/kernels/adjacency.py
     - src/stepout/kernels/best.py
+    - src/stepout/kernels/byte_lanes.py
     - src/stepout/kernels/caching.py
     - src/stepout/kernels/lanes.py
     - src/stepout/kernels/layout.py
@@ -1123,6 +1149,7 @@ stages:
     - src/stepout/kernels/rescored.py
     - src/stepout/kernels/search.py
     - src/stepout/kernels/selection.py
+    - src/stepout/kernels/shortlists.py
     - src/stepout/kernels/signals.py
     - src/stepout/kernels/tall.py
     - src/stepout/kernels/threads.py
