@@ -1,21 +1,19 @@
 """Fitting the blend's weights on validation, with as much freedom as unseen users reward."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from stepout.arrays import Bools, Floats, Ints
+from stepout.arrays import Floats, Ints
 from stepout.blending.blend import MODEL_ALONE, TERMS, Signals
+from stepout.blending.softmax import Choices, Softmax
 
 FOLDS = 4
 _LEAST_HITS = 40
 # Every hit is kept, and the misses are drawn down to about so many.
 _MOST_MISSES = 400_000
-_MOST_STEPS, _TOLERANCE = 30, 0.5
+_RIDGE_OF_MODEL = 1e-2
 
 
 class Freedom(NamedTuple):
@@ -43,57 +41,6 @@ class Fitted(NamedTuple):
 UNFITTED = Fitted(MODEL_ALONE, [MODEL_ALONE] * FOLDS, None)
 
 
-@dataclass(frozen=True)
-class _Softmax:
-    """This models the chance that each of a user's candidates is the one that they took."""
-
-    features: Floats
-    """This is candidates × weights."""
-    offsets: Floats
-    """Each candidate's logit also has the log of the number of candidates that it stands for."""
-    starts: Ints
-    targets: Floats
-
-    @cached_property
-    def totals(self) -> Floats:
-        """Return the sum of each user's targets."""
-        return np.add.reduceat(self.targets, self.starts[:-1])
-
-    def each(self, of_users: Floats | Bools) -> Floats:
-        """Repeat each user's value for each of their candidates."""
-        return of_users.astype(np.float32).repeat(np.diff(self.starts))
-
-    def log_chances(self, weights: Floats) -> Floats:
-        logits = self.features @ weights.astype(np.float32) + self.offsets
-        logits -= self.each(np.maximum.reduceat(logits, self.starts[:-1]))
-        return logits - self.each(np.log(np.add.reduceat(np.exp(logits), self.starts[:-1])))
-
-    def loss(self, log_chances: Floats, users: Bools) -> float:
-        return -float((self.each(users) * self.targets * log_chances).sum(dtype=float))
-
-    def fit(self, weights: Floats, ridge: Floats, users: Bools) -> tuple[Floats, Floats]:
-        """Minimise these users' loss by Newton's method. Returns the weights and log chances."""
-        logs, totals, count = self.log_chances(weights), self.totals * users, len(self.targets)
-        for _ in range(_MOST_STEPS):
-            chances = np.exp(logs)
-            expected = chances * self.each(totals)
-            slope = (expected - self.each(users) * self.targets) @ self.features + ridge * weights
-            means = csr_array((chances, np.arange(count), self.starts)) @ self.features
-            scaled = self.features * np.sqrt(expected)[:, None]
-            curvature = scaled.T @ scaled - (means.T * totals) @ means + np.diag(ridge)
-            step = np.linalg.solve(curvature, slope)
-            before = self.loss(logs, users) + ridge @ weights**2 / 2
-            for size in 0.5 ** np.arange(12):
-                tried = weights - size * step
-                logs = self.log_chances(tried)
-                if self.loss(logs, users) + ridge @ tried**2 / 2 <= before:
-                    break
-            weights = tried
-            if step @ slope < _TOLERANCE:
-                break
-        return weights, logs
-
-
 def fit_weights(found: Signals, targets: Floats, folds: Ints, rng: np.random.Generator) -> Fitted:
     """Fit a softmax over each user's candidates, at the freedom that best predicts other folds.
 
@@ -105,10 +52,16 @@ def fit_weights(found: Signals, targets: Floats, folds: Ints, rng: np.random.Gen
     # A drawn miss stands for those that were not drawn.
     rate = min(1, _MOST_MISSES / len(targets))
     drawn = np.flatnonzero((targets > 0) | (rng.random(len(targets), np.float32) < rate))
-    sizes, values = found.sizes - found.sizes.mean(axis=1, keepdims=True), found.values[:, drawn]
+    sizes, values = (
+        found.sizes - found.sizes.mean(axis=1, keepdims=True),
+        found.values.take(drawn, axis=1),
+    )
     sample = Signals(np.searchsorted(drawn, found.starts), found.items[drawn], values, sizes)
-    features = np.concatenate([term * values for term in sample.terms()])
-    scales = features.std(axis=1)
+    features = np.empty((len(TERMS), *values.shape), np.float32)
+    for term, out in zip(sample.terms(), features, strict=True):
+        np.multiply(term, values, out=out)
+    features = features.reshape(-1, len(drawn))
+    scales = np.array([feature.std() for feature in features])
     scales[scales < 1e-6] = np.inf
     features /= scales[:, None]
     offsets = np.where(targets[drawn] > 0, 0, -np.log(rate)).astype(np.float32)
@@ -120,19 +73,15 @@ def fit_weights(found: Signals, targets: Floats, folds: Ints, rng: np.random.Gen
         full[0] -= found.sizes.mean(axis=1) @ full[1:3]
         return np.asarray(full, np.float32)
 
-    weights: Floats = np.zeros(1)
     best, least = UNFITTED, np.inf
-    everyone = np.ones(len(folds), bool)
     with threadpool_limits(1, "blas"):
+        softmax = Softmax(Choices(features, offsets, targets, sample.starts, folds), FOLDS)
         for freedom in (None, *_FREEDOMS):
-            width = freedom.terms * len(values) if freedom else 1
-            model = _Softmax(features[:width].T, offsets, sample.starts, targets)
-            ridge = np.r_[1e-2, np.full(width - 1, freedom.ridge if freedom else 0)]
-            weights, _ = model.fit(np.pad(weights, (0, width - len(weights))), ridge, everyone)
-            apart = [model.fit(weights, ridge, folds != fold) for fold in range(FOLDS)]
-            loss = sum(model.loss(logs, folds == fold) for fold, (_, logs) in enumerate(apart))
-            if loss < least:
-                least = loss
+            others = [freedom.ridge] * (freedom.terms * len(values) - 1) if freedom else []
+            softmax.fit(ridge=np.array([_RIDGE_OF_MODEL, *others]))
+            if softmax.held_out_loss < least:
+                least = softmax.held_out_loss
                 if freedom:
-                    best = Fitted(as_terms(weights), [as_terms(w) for w, _ in apart], freedom)
+                    *without_fold, weights = map(as_terms, softmax.weights)
+                    best = Fitted(weights, without_fold, freedom)
     return best
