@@ -3,9 +3,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array, eye_array
 
 from samples import sparse
@@ -15,7 +12,7 @@ from stepout.blending.similarity import Knn, ease, nearest_items
 from stepout.data.evidence import Evidence, Weighting
 from stepout.errors import InputError
 from stepout.kernels.signals import SIGNALS
-from stepout.kernels.walks import MOST_WALKED, Rows, best_of_product, largest
+from stepout.kernels.walks import MOST_WALKED, Rows, best_of_product
 from stepout.models.vectors import Vectors
 from stepout.ranking.blended import best_of_model
 
@@ -39,12 +36,6 @@ def world():
     vectors = Vectors(*(rng.standard_normal((count, 9), np.float32) for count in owned.shape))
     known = neighbourhood(evidence, weighting, sparse(links), sparse(followed))
     return Blend(known, vectors, MODEL_ALONE), evidence.weighted(weighting), links, followed
-
-
-@given(arrays(np.float32, st.integers(0, 200), elements=st.integers(-2, 9)), st.integers(1, 12))
-def test_largest_is_a_stable_sort_of_the_positive_values(values, count):
-    expected = [k for k in np.argsort(-values, stable=True)[:count] if values[k] > 0]
-    assert largest(values, count, np.float32(0)).tolist() == expected
 
 
 def test_every_signal_follows_its_formula(world):

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from stepout.arrays import Floats, Ints
+from stepout.kernels.layout import aligned_empty
 from stepout.kernels.signals import SIGNALS, Neighbourhood, Profiles, in_model_units, signals
 from stepout.kernels.threads import in_blocks
 from stepout.kernels.walks import Rows
@@ -58,7 +59,11 @@ class Blend:
 
     @cached_property
     def directions(self) -> Floats:
-        return self.vectors.item_directions()
+        """Return the item vectors at length 1, aligned to cache lines for faster loads."""
+        found = self.vectors.item_directions()
+        aligned = aligned_empty(*found.shape)
+        aligned[:] = found
+        return aligned
 
     def profiles(self, users: Ints) -> Profiles:
         """Return the profiles of users whom the neighbourhood knows."""

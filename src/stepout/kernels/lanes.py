@@ -9,9 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+
+from stepout.arrays import Floats
 
 LANES = 32
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -174,3 +176,10 @@ def load_bytes(_: Any, x: Any, row: Any, column: Any) -> Any:
         return builder.sitofp(builder.load(at, align=1), _VECTOR)
 
     return _LANES(x, types.intp, types.intp), emit
+
+
+@njit(inline="always")
+def prefetch_row(x: Floats, row: Any) -> None:
+    """Start to read a whole row, which a later step of the loop will need."""
+    for column in range(0, x.shape[1], LANES):
+        prefetch(x, row, column)

@@ -5,7 +5,7 @@ from numba import njit, prange
 
 from stepout.arrays import Floats, Int, Ints
 from stepout.kernels.caching import CACHE
-from stepout.kernels.lanes import LANES, prefetch
+from stepout.kernels.lanes import prefetch_row
 
 
 @njit(inline="always")
@@ -70,9 +70,7 @@ def true_scores(user: Floats, items: Floats, numbers: Ints) -> Floats:
     for k in range(0, len(numbers), 8):
         for j in range(8):
             rows[j] = numbers[min(k + j, last)]
-            ahead = numbers[min(k + j + 8, last)]
-            for at in range(0, items.shape[1], LANES):
-                prefetch(items, ahead, at)
+            prefetch_row(items, numbers[min(k + j + 8, last)])
         p, q, r, s, t, u, v, w = rows
         a = b = c = d = e = f = g = h = np.float32(0)
         for j in range(np.uint64(len(user))):

@@ -2,10 +2,7 @@
 
 Every pair first gets a rough score, from both vectors rounded to bytes. Its error has a bound, so
 an item whose rough score lies far under a user's n-th best cannot be in their list. The others are
-the user's shortlist, and only they are scored in floats.
-
-An entry of a shortlist is one integer, a key: its score in the upper half, and its item, counted
-down, in the lower. So the greater key is the better entry, and no two are equal.
+the user's shortlist, and only they are scored in floats. A shortlist is held as keys.
 """
 
 from typing import Any, NamedTuple
@@ -25,6 +22,7 @@ from stepout.kernels.byte_lanes import (
     store_row,
 )
 from stepout.kernels.caching import CACHE
+from stepout.kernels.keys import as_whole, key_of, position_of, score_of, sort_places
 from stepout.kernels.layout import aligned_empty
 from stepout.kernels.selection import true_scores
 from stepout.kernels.threads import in_blocks
@@ -33,7 +31,6 @@ from stepout.kernels.walks import Rows
 _TILE = 4
 _TOP = 2**15 - 1
 """No rough score reaches ± this, so it is the floor of a user who collects nothing."""
-_LAST, _NO_KEY = 2**31 - 1, 2**63 - 1
 # A shortlist has room for so many times the items that it must hold, and so many more.
 _ROOM_EACH, _SPARE_ROOM = 12, 1024
 # In wider vectors, the rounding errors alone would fill the 16 bits.
@@ -107,12 +104,9 @@ class RoundedItems:
         keys, stops = np.empty(starts[-1], np.int64), starts[:-1].copy()
         _collect(rounded, self._panels, len(self._items), depths, keys, starts, stops)
 
-        best, is_valid = np.zeros((len(users), n), np.int64), stops > starts[:-1]
-        _keep_best(users, self._items, Rows.of(excluded), keys, starts, stops, best)
-        best.sort()
-        rising = (best[:, ::-1] >> 32).astype(np.int32)
-        scores = np.abs(rising).view(np.float32)
-        return _LAST - (best[:, ::-1] & _LAST), np.where(rising < 0, -scores, scores), is_valid
+        best, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
+        _keep_best(users, self._items, Rows.of(excluded), keys, starts, stops, best, scores)
+        return best, scores, stops > starts[:-1]
 
     def _rounded(self, users: Floats) -> _Users:
         """Round each user's vector at the finest scale that keeps their rough scores in 16 bits."""
@@ -148,37 +142,6 @@ def _in_pairs(codes: Floats, multiple: int) -> Ints:
     packed = np.zeros((count + -count % multiple, width + width % 2), np.uint8)
     packed[:count, :width] = codes.astype(np.int16)
     return packed.view(np.int16)
-
-
-@njit(nogil=True, cache=CACHE)
-def _greatest(keys: Ints, rank: Int) -> Any:
-    """Return the key of this rank, counted from 1. Unlike partitioning, counting is vectorised."""
-    low = high = keys[0]
-    for k in range(len(keys)):
-        low, high = min(low, keys[k]), max(high, keys[k])
-    reached = len(keys)
-    while reached > rank:
-        middle, count = (low >> 1) + (high >> 1) + ((low | high) & 1), 0
-        for k in range(len(keys)):
-            count += keys[k] >= middle
-        if count >= rank:
-            low, reached = middle, count
-        else:
-            high = middle - 1
-    least = _NO_KEY
-    for k in range(len(keys)):
-        least = min(least, keys[k] if keys[k] >= low else _NO_KEY)
-    return least
-
-
-@njit(nogil=True, cache=CACHE)
-def _keep_from(keys: Ints, least: Int) -> Int:
-    """Move the keys that reach `least` to the front, and return how many they are."""
-    kept = np.uint64(0)
-    for k in range(len(keys)):
-        key = keys[kept] = keys[k]
-        kept += np.uint64(key >= least)
-    return np.int64(kept)
 
 
 @njit(inline="always")
@@ -240,47 +203,64 @@ def _collect(
             while lanes:
                 lane, lanes = first_lane(lanes), lanes & (lanes - 1)
                 item = panel * BYTE_LANES + lane
-                keys[np.uint64(stop)] = np.int64(rough[hit, np.uint64(lane)]) << 32 | _LAST - item
+                keys[np.uint64(stop)] = key_of(rough[hit, np.uint64(lane)], item)
                 stop += item < n_items
             stops[user] = stop
 
         is_last = panel + 1 == n_panels
-        if panel + 1 < next_rise and not is_last:
-            continue
-        next_rise *= 2
-        for row in range(len(depths)):
-            own, expected = keys[starts[row] : stops[row]], depths[row] * (panel + 1) / n_panels
-            rank = min(depths[row], int(expected + 4 * np.sqrt(expected) + 6))
-            floor = -2 * _TOP
-            if len(own) >= rank:
-                floor = max((_greatest(own, rank) >> 32) - users.slack[row], -_TOP)
-            if floor >= floors[row]:
-                floors[row] = floor
-                stops[row] = starts[row] + _keep_from(own, (floor + 1) << 32)
-            elif is_last:
-                stops[row] = starts[row]
+        if panel + 1 == next_rise or is_last:
+            next_rise *= 2
+            for row in range(len(depths)):
+                expected = depths[row] * (panel + 1) / n_panels
+                rank = min(depths[row], int(expected + 4 * expected**0.5 + 6))
+                kept = _raise_floor(users, row, keys[starts[row] : stops[row]], rank)
+                if kept or is_last:
+                    stops[row] = starts[row] + kept
+
+
+@njit(nogil=True, cache=CACHE)
+def _raise_floor(users: _Users, user: int, keys: Ints, rank: int) -> Int:
+    """Raise a user's floor to the slack under their key of this rank, and drop the keys below.
+
+    Returns how many are left at the front, or 0 if that would lower the floor.
+    """
+    if len(keys) < rank:
+        return 0
+    sort_places(keys, rank - 1, rank)
+    floor = max((keys[rank - 1] >> 32) - users.slack[user], -_TOP)
+    if floor < users.floors[user]:
+        return 0
+    users.floors[user], kept = floor, np.uint64(0)
+    for k in range(len(keys)):
+        key = keys[kept] = keys[k]
+        kept += np.uint64(key >> 32 > floor)
+    return np.int64(kept)
 
 
 @njit(nogil=True, cache=CACHE)
 def _keep_best(
-    users: Floats, items: Floats, excluded: Rows, keys: Ints, starts: Ints, stops: Ints, best: Ints
+    users: Floats,
+    items: Floats,
+    excluded: Rows,
+    keys: Ints,
+    starts: Ints,
+    stops: Ints,
+    best: Ints,
+    scores: Floats,
 ) -> None:
-    """Give each shortlist its true scores, and write its best allowed keys to a row of `best`."""
+    """Give each shortlist its true scores, and write its best allowed items to a row of `best`."""
     excluded_for = np.zeros(len(items), np.int32)
     for user in range(len(users)):
         own = keys[starts[user] : stops[user]]
-        if len(own) == 0:
-            continue
         for k in range(excluded.starts[user], excluded.starts[user + 1]):
             excluded_for[excluded.columns[k]] = user + 1
         listed, count = np.empty(len(own), np.int32), 0
         for k in range(len(own)):
-            item = listed[count] = _LAST - (own[k] & _LAST)
+            item = listed[count] = position_of(own[k])
             count += excluded_for[item] != user + 1
-        bits = true_scores(users[user], items, listed[:count]).view(np.int32)
+        found = true_scores(users[user], items, listed[:count])
         for k in range(count):
-            # As integers, the floats' bits are in the order of their sizes.
-            size = np.int64(bits[k] & _LAST)
-            own[k] = (-size if bits[k] < 0 else size) << 32 | _LAST - listed[k]
-        for k in range(_keep_from(own[:count], _greatest(own[:count], best.shape[1]))):
-            best[user, k] = own[k]
+            own[k] = key_of(as_whole(found[k]), listed[k])
+        sort_places(own[:count], np.int64(0), best.shape[1])
+        for k in range(min(count, best.shape[1])):
+            best[user, k], scores[user, k] = position_of(own[k]), score_of(own[k])

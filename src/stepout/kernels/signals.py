@@ -10,8 +10,10 @@ from numba import njit
 
 from stepout.arrays import Floats, Int, Ints
 from stepout.kernels.caching import CACHE
+from stepout.kernels.keys import largest
+from stepout.kernels.lanes import prefetch_row
 from stepout.kernels.products import row_dot
-from stepout.kernels.walks import Rows, largest, walk, walked
+from stepout.kernels.walks import Rows, walk, walked
 
 SIGNALS = (
     *("model", "popularity", "light_users", "very_recent", "recent"),
@@ -23,7 +25,7 @@ _MODEL, _OF_ITEMS, _SUMMED, _NEAREST, _NEAR = (
     SIGNALS.index(name)
     for name in ("model", "popularity", "peers", "nearest_own_item", "near_own_items")
 )
-# These signals are sums over walks, and each has a column of `sums`.
+# These signals are sums over walks, and each has a row in `_Sums`.
 _PEERS, _CLOSE_PEERS, _FRIENDS, _LIGHT_FRIENDS, _FOLLOWED, _KNN, _CLOSE_KNN, _EASE = np.arange(8)
 _SUMS = _NEAREST - _SUMMED
 _ZERO = np.float32(0)
@@ -32,6 +34,7 @@ _MOST_PEERS, _MOST_OWN_ITEMS = 200, 64
 # Each of these sums supplies so many further candidates, as does what is popular lately.
 _SUPPLIERS = ((_CLOSE_PEERS, 25), (_CLOSE_KNN, 15), (_LIGHT_FRIENDS, 10))
 _FROM_RECENT = 30
+_PREFETCH_DISTANCE = 4
 _MOST_ADDED = _FROM_RECENT + sum(count for _, count in _SUPPLIERS)
 
 
@@ -67,6 +70,20 @@ class Profiles(NamedTuple):
     """These three are like the neighbourhood's `items_of`, `friends_of` and `followed_by`."""
 
 
+class _Sums(NamedTuple):
+    """These are one user's sums, for the items that their walks have reached.
+
+    Those are few, so each gets the next free slot, and the sums in use stay in the cache.
+    """
+
+    slots: Ints
+    """Each item has its slot, or else 0, whose sums are 0. One more entry has the last slot."""
+    items: Ints
+    """Each slot has its item."""
+    values: Floats
+    """This is sums × slots."""
+
+
 @njit(inline="always")
 def _size(rows: Rows, row: int) -> int:
     size: int = rows.starts[row + 1] - rows.starts[row]
@@ -74,34 +91,25 @@ def _size(rows: Rows, row: int) -> int:
 
 
 @njit(nogil=True, cache=CACHE)
-def _add_row(
-    rows: Rows, row: Int, column: Int, first: float, second: float, sums: Floats, reached: Ints
-) -> None:
-    """Add a row of items to a column of `sums` at one weight, and to the next column at another.
-
-    The items that are reached for the first time are appended, and reached[-1] counts them.
-    """
-    count, at = np.uint64(reached[-1]), np.uint64(column)
+def _add_row(rows: Rows, row: Int, which: Int, first: float, second: float, sums: _Sums) -> None:
+    """Add a row of items to one of the sums at one weight, and to the next sum at another."""
+    slots, items, values = sums
+    last, this, following = np.uint32(slots[-1]), np.uint64(which), np.uint64(which + 1)
     a, b = np.float32(first), np.float32(second)
     for k in walked(rows, row):
         item, value = np.uint32(rows.columns[k]), rows.values[k]
-        reached[count] = item
-        count += np.uint64(sums[item, _SUMS] == 0)
-        sums[item, _SUMS] = 1
-        sums[item, at] += a * value
-        sums[item, at + np.uint64(1)] += b * (value * value if column == _KNN else value)
-    reached[-1] = count
+        # Whether an item is new cannot be predicted, so it is told by arithmetic, not by a branch.
+        is_new, free = np.uint32(slots[item] == 0), np.uint32(last + 1)
+        slot = slots[item] = np.uint32(slots[item] + is_new * free)
+        items[free], last = item, np.uint32(last + is_new)
+        values[this, slot] += a * value
+        values[following, slot] += b * (value * value if which == _KNN else value)
+    slots[-1] = last
 
 
 @njit(nogil=True, cache=CACHE)
 def _sum_over_walks(
-    world: Neighbourhood,
-    profiles: Profiles,
-    row: int,
-    sums: Floats,
-    reached: Ints,
-    shared: Floats,
-    people: Ints,
+    world: Neighbourhood, profiles: Profiles, row: int, sums: _Sums, shared: Floats, people: Ints
 ) -> None:
     """Sum up the items of the user's peers and friends, and those that go with the user's own.
 
@@ -116,47 +124,55 @@ def _sum_over_walks(
         closeness[k] = shared[peer] ** 2 / np.float32(_size(items_of, peer))
     for k in largest(closeness, np.int64(_MOST_PEERS), _ZERO):
         weight = shared[peers[k]] * _size(items_of, peers[k]) ** -0.7
-        _add_row(items_of, peers[k], _PEERS, weight, np.float64(closeness[k]), sums, reached)
+        _add_row(items_of, peers[k], _PEERS, weight, np.float64(closeness[k]), sums)
     for peer in peers:
         shared[peer] = 0
 
     for k in walked(profiles.friends, row):
         friend = profiles.friends.columns[k]
         weight = max(_size(items_of, friend), 1) ** -0.5
-        _add_row(items_of, friend, _FRIENDS, 1.0, weight, sums, reached)
+        _add_row(items_of, friend, _FRIENDS, 1.0, weight, sums)
     for k in walked(profiles.followed, row):
         person = profiles.followed.columns[k]
         weight = profiles.followed.values[k] * max(_size(items_of, person), 1) ** -0.5
-        _add_row(items_of, person, _FOLLOWED, weight, 0.0, sums, reached)
+        _add_row(items_of, person, _FOLLOWED, weight, 0.0, sums)
     for j in walked(own, row):
-        _add_row(world.nearest, own.columns[j], _KNN, np.float64(own.values[j]), 1.0, sums, reached)
-        _add_row(world.ease, own.columns[j], _EASE, np.float64(own.values[j]), 0.0, sums, reached)
+        _add_row(world.nearest, own.columns[j], _KNN, np.float64(own.values[j]), 1.0, sums)
+        _add_row(world.ease, own.columns[j], _EASE, np.float64(own.values[j]), 0.0, sums)
 
 
 @njit(nogil=True, cache=CACHE)
 def _add_candidates(
     world: Neighbourhood,
-    sums: Floats,
-    summed: Ints,
+    sums: _Sums,
+    own: Ints,
     items: Ints,
+    start: Int,
     count: Int,
-    taken: Ints,
+    marks: Ints,
     mark: int,
 ) -> Int:
-    """Append the items that the signals put first, and return the new count of `items`.
+    """Append the items that the signals put first to items[start:count], and return the new count.
 
-    An item is passed over if `taken` has the mark for it, and gets the mark once it is appended.
+    The user's `own` items are passed over, as are those that are candidates already. No entry
+    of `marks`, which has one for each item, may equal `mark` yet.
     """
-    values = np.empty(len(summed), np.float32)
-    for column, most in _SUPPLIERS:
-        for k, item in enumerate(summed):
-            values[k] = sums[item, column] * np.float32(taken[item] != mark)
-        for k in largest(values, most, _ZERO):
-            items[count], taken[summed[k]] = summed[k], mark
+    values = np.empty(sums.slots[-1] + 1, np.float32)
+    for which, most in _SUPPLIERS:
+        for slot in range(len(values)):
+            values[slot] = sums.values[which, slot]
+        for taken in (own, items[start:count]):
+            for item in taken:
+                values[sums.slots[item]] = 0
+        for slot in largest(values, most, _ZERO):
+            items[count] = sums.items[slot]
             count += 1
+    for taken in (own, items[start:count]):
+        for item in taken:
+            marks[item] = mark
     limit = count + _FROM_RECENT
     for item in world.recent:
-        if count < limit and taken[item] != mark:
+        if count < limit and marks[item] != mark:
             items[count] = item
             count += 1
     return count
@@ -169,24 +185,28 @@ def _compare_with_own(
     """Write each candidate's largest cosine with the user's items, and Σ exp(4·(cosine − 1))."""
     start = own.starts[row]
     heaviest = largest(own.values[start : own.starts[row + 1]], np.int64(_MOST_OWN_ITEMS), _ZERO)
-    cosines = np.empty(len(items), np.float32)
-    for j in heaviest:
-        own_item, weight = own.columns[start + j], own.values[start + j]
-        for k in range(len(items)):
-            cosines[k] = row_dot(directions, items[k], directions, own_item)
+    cosines = np.empty((len(heaviest), len(items)), np.float32)
+    for k in range(len(items)):
+        prefetch_row(directions, items[min(k + _PREFETCH_DISTANCE, len(items) - 1)])
+        for j in range(len(heaviest)):
+            cosines[j, k] = row_dot(
+                directions, items[k], directions, own.columns[start + heaviest[j]]
+            )
+    for j in range(len(heaviest)):
+        weight = own.values[start + heaviest[j]]
         for k in range(len(items)):
             # (1 + x/32)³² stands for exp(x), at a fraction of its cost.
-            power = np.float32(0.875) + cosines[k] * np.float32(0.125)
+            power = np.float32(0.875) + cosines[j, k] * np.float32(0.125)
             for _ in range(5):
                 power *= power
-            nearest[k], near[k] = max(nearest[k], cosines[k]), near[k] + weight * power
+            nearest[k], near[k] = max(nearest[k], cosines[j, k]), near[k] + weight * power
 
 
-@njit(nogil=True, cache=CACHE)
+@njit(nogil=True, cache=CACHE, fastmath={"reassoc"})
 def _mean(values: Floats) -> float:
     total = 0.0
-    for value in values:
-        total += value
+    for k in range(len(values)):
+        total += values[k]
     return total / max(len(values), 1)
 
 
@@ -226,42 +246,50 @@ def signals(
     most = best.starts[-1] - best.starts[0] + n_rows * _MOST_ADDED
     starts, items = np.zeros(n_rows + 1, np.int32), np.empty(most, np.int32)
     found = np.zeros((len(SIGNALS), most), np.float32)
-    # A last column of the sums marks the items that were reached.
-    sums, reached = np.zeros((n_items, _SUMS + 1), np.float32), np.zeros(n_items + 2, np.int32)
+    slots = np.zeros(n_items + 1, np.int32)
+    # The last of the sums, EASE, has no second weight, and a spare one follows it.
+    sums = _Sums(
+        slots, np.empty(n_items + 2, np.int32), np.zeros((_SUMS + 1, n_items + 1), np.float32)
+    )
     n_people = len(world.items_of.starts)
     shared, people = np.zeros(n_people, np.float32), np.empty(n_people, np.int32)
-    taken, own = np.zeros(n_items, np.int32), profiles.items
+    marks, own = np.zeros(n_items, np.int32), profiles.items
     stop: Int = np.int64(0)
     for row in range(n_rows):
-        _sum_over_walks(world, profiles, row, sums, reached, shared, people)
-        summed, mark, start = reached[: reached[-1]], row + 1, stop
-
-        for k in range(own.starts[row], own.starts[row + 1]):
-            taken[own.columns[k]] = mark
+        _sum_over_walks(world, profiles, row, sums, shared, people)
+        start = stop
         for k in range(best.starts[row], best.starts[row + 1]):
             items[stop], found[_MODEL, stop] = best.columns[k], best.values[k]
-            taken[best.columns[k]] = mark
             stop += 1
         if item_vectors.shape[1]:
-            first, stop = stop, _add_candidates(world, sums, summed, items, stop, taken, mark)
+            owned = own.columns[own.starts[row] : own.starts[row + 1]]
+            first, stop = (
+                stop,
+                _add_candidates(world, sums, owned, items, start, stop, marks, row + 1),
+            )
             for k in range(first, stop):
+                prefetch_row(item_vectors, items[min(k + _PREFETCH_DISTANCE, stop - 1)])
                 found[_MODEL, k] = row_dot(user_vectors, row, item_vectors, items[k])
         starts[row + 1] = stop
 
-        for k in range(start, stop):
+        for k in range(np.uint64(start), np.uint64(stop)):
+            item = np.uint32(items[k])
             for signal in range(_SUMMED - _OF_ITEMS):
-                found[_OF_ITEMS + signal, k] = world.item_signals[items[k], signal]
-            for column in range(_SUMS):
-                found[_SUMMED + column, k] = sums[items[k], column]
+                found[_OF_ITEMS + signal, k] = world.item_signals[item, signal]
+            for which in range(_SUMS):
+                found[_SUMMED + which, k] = sums.values[which, np.uint32(slots[item])]
         nearest, near = found[_NEAREST, start:stop], found[_NEAR, start:stop]
         _compare_with_own(directions, own, row, items[start:stop], nearest, near)
         for signal in range(len(SIGNALS)):
             _normalise(found[signal, start:stop], signal >= _SUMMED and signal != _NEAREST)
 
-        for item in summed:
-            for column in range(_SUMS + 1):
-                sums[item, column] = 0
-        reached[-1] = 0
+        used = slots[-1] + 1
+        for slot in range(1, used):
+            slots[np.uint32(sums.items[slot])] = 0
+        for which in range(_SUMS + 1):
+            for slot in range(used):
+                sums.values[which, slot] = 0
+        slots[-1] = 0
     return starts, items[:stop], found[:, :stop]
 
 

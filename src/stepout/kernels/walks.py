@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from stepout.arrays import Float, Floats, Int, Ints, Sparse
+from stepout.arrays import Floats, Int, Ints, Sparse
 from stepout.errors import InputError
 from stepout.kernels.caching import CACHE
-from stepout.kernels.selection import replace_worst, sort_heap
+from stepout.kernels.keys import largest
 from stepout.kernels.threads import in_blocks
 
 MOST_WALKED = 400
@@ -98,25 +98,6 @@ def walk(first: Rows, row: int, second: Rows, sums: Floats, reached: Ints) -> In
             # The least float keeps a column from being counted twice, should the product vanish.
             sums[column] += weight * second.values[k] + np.float32(1e-30)
     return reached[:count]
-
-
-@njit(nogil=True, cache=CACHE)
-def largest(values: Floats, count: Int, floor: Float) -> Ints:
-    """Return the positions of the `count` largest values above `floor`, largest first.
-
-    Among equal values the earlier wins.
-    """
-    count, row = min(int(count), len(values)), np.int64(0)
-    positions, heap = np.empty((1, count), np.int32), np.empty((1, count), np.float32)
-    for k in range(count):
-        positions[0, k], heap[0, k] = -1, floor
-    found = 0
-    for position in range(len(values) if count else 0):
-        if values[position] > heap[0, 0]:
-            replace_worst(positions, heap, row, count, position, values[position])
-            found += 1
-    sort_heap(positions, heap, row, count)
-    return positions.ravel()[: min(found, count)]
 
 
 @njit(nogil=True, cache=CACHE)
