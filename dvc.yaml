@@ -11,239 +11,66 @@ stages:
     - runs/${dataset.name}/inputs/rerank.json
     - runs/${dataset.name}/inputs/inherited.json
     - runs/${dataset.name}/inputs/inherited.npz
-  code_of_train:
-    cmd: sh pipeline/run.sh code_digest train
+  code:
+    cmd: sh pipeline/run.sh stage code
     deps:
+    - pipeline/dvc_metrics.py
+    - pipeline/publishing.py
     - src/stepout/__init__.py
     - src/stepout/arrays.py
     - src/stepout/atomic.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/evidence.py
-    - src/stepout/data/known.py
-    - src/stepout/data/network.py
-    - src/stepout/data/vocabulary.py
+    - src/stepout/blending
+    - src/stepout/data
     - src/stepout/digests.py
+    - src/stepout/engine
     - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/base.py
-    - src/stepout/kernels/__init__.py
-    - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
-    - src/stepout/kernels/caching.py
-    - src/stepout/kernels/lanes.py
-    - src/stepout/kernels/layout.py
-    - src/stepout/kernels/losses.py
-    - src/stepout/kernels/products.py
-    - src/stepout/kernels/rescored.py
-    - src/stepout/kernels/sampling.py
-    - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
-    - src/stepout/kernels/tall.py
-    - src/stepout/kernels/threads.py
-    - src/stepout/kernels/walks.py
+    - src/stepout/graph
+    - src/stepout/kernels
     - src/stepout/machine.py
-    - src/stepout/metrics/__init__.py
-    - src/stepout/metrics/accuracy.py
-    - src/stepout/metrics/uncertainty.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/autograd.py
-    - src/stepout/models/base.py
-    - src/stepout/models/diffnet.py
-    - src/stepout/models/embedding.py
-    - src/stepout/models/joint.py
-    - src/stepout/models/losses.py
-    - src/stepout/models/pinsage.py
-    - src/stepout/models/primitives.py
-    - src/stepout/models/registry.py
-    - src/stepout/models/svdpp.py
-    - src/stepout/models/vectors.py
+    - src/stepout/metrics
+    - src/stepout/models
     - src/stepout/paths.py
     - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/ranking/on_torch.py
-    - src/stepout/ranking/rescored.py
-    - src/stepout/ranking/top_n.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/catalogue.py
-    - src/stepout/runs/evidence.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/known.py
-    - src/stepout/runs/store.py
-    - src/stepout/runs/training.py
+    - src/stepout/ranking
+    - src/stepout/report
+    - src/stepout/runs
     - src/stepout/seeds.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
+    - src/stepout/settings
     - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/train.py
-    - src/stepout/training/__init__.py
-    - src/stepout/training/batches.py
-    - src/stepout/training/jobs.py
-    - src/stepout/training/loop.py
-    - src/stepout/training/objectives.py
-    - src/stepout/training/optimiser.py
-    - src/stepout/training/picking.py
-    - src/stepout/training/popularity.py
-    - src/stepout/training/validation.py
+    - src/stepout/steps
+    - src/stepout/training
     outs:
+    - runs/.code/download.json
+    - runs/.code/clean.json
+    - runs/.code/split.json
+    - runs/.code/eigenvector.json
+    - runs/.code/word2vec.json
+    - runs/.code/baselines.json
     - runs/.code/train.json
-  code_of_expand:
-    cmd: sh pipeline/run.sh code_digest expand
-    deps:
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/blending/__init__.py
-    - src/stepout/blending/blend.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/known.py
-    - src/stepout/data/network.py
-    - src/stepout/data/vocabulary.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/base.py
-    - src/stepout/graph/reach.py
-    - src/stepout/graph/spectrum.py
-    - src/stepout/graph/uptake.py
-    - src/stepout/kernels/__init__.py
-    - src/stepout/kernels/adjacency.py
-    - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
-    - src/stepout/kernels/caching.py
-    - src/stepout/kernels/lanes.py
-    - src/stepout/kernels/layout.py
-    - src/stepout/kernels/paging.py
-    - src/stepout/kernels/products.py
-    - src/stepout/kernels/rationing.py
-    - src/stepout/kernels/rescored.py
-    - src/stepout/kernels/sampling.py
-    - src/stepout/kernels/search.py
-    - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
-    - src/stepout/kernels/signals.py
-    - src/stepout/kernels/tall.py
-    - src/stepout/kernels/threads.py
-    - src/stepout/kernels/walks.py
-    - src/stepout/machine.py
-    - src/stepout/metrics/__init__.py
-    - src/stepout/metrics/accuracy.py
-    - src/stepout/metrics/evaluation.py
-    - src/stepout/metrics/exposure.py
-    - src/stepout/metrics/flow.py
-    - src/stepout/metrics/registry.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/baselines.py
-    - src/stepout/models/vectors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/blended.py
-    - src/stepout/ranking/candidates.py
-    - src/stepout/ranking/cap.py
-    - src/stepout/ranking/crossing.py
-    - src/stepout/ranking/goals.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/ranking/on_torch.py
-    - src/stepout/ranking/rerank.py
-    - src/stepout/ranking/rescored.py
-    - src/stepout/ranking/rule.py
-    - src/stepout/ranking/scores.py
-    - src/stepout/ranking/setup.py
-    - src/stepout/ranking/stored_rule.py
-    - src/stepout/ranking/top_n.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/blends.py
-    - src/stepout/runs/catalogue.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/known.py
-    - src/stepout/runs/scoring.py
-    - src/stepout/runs/store.py
-    - src/stepout/seeds.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/expand.py
-    outs:
+    - runs/.code/blend.json
+    - runs/.code/rerank.json
     - runs/.code/expand.json
+    - runs/.code/pareto.json
+    - runs/.code/report.json
+    - runs/.code/refit.json
+    - runs/.code/reblend.json
+    - runs/.code/serve.json
+    - runs/.code/finish.json
   download:
     cmd: sh pipeline/run.sh stage download
     deps:
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/archives.py
-    - src/stepout/data/demo.py
-    - src/stepout/data/download.py
-    - src/stepout/data/limits.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/folder.py
-    - src/stepout/seeds.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/download.py
+    - runs/.code/download.json
     - runs/${dataset.name}/inputs/dataset.json
     params:
     - dataset
     outs:
-    - runs/${dataset.name}/raw
+    - runs/${dataset.name}/raw:
+        persist: true
     - runs/${dataset.name}/timings/download.json
   clean:
     cmd: sh pipeline/run.sh stage clean
     deps:
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/archives.py
-    - src/stepout/data/clean.py
-    - src/stepout/data/decoding.py
-    - src/stepout/data/feedback.py
-    - src/stepout/data/known.py
-    - src/stepout/data/likes.py
-    - src/stepout/data/limits.py
-    - src/stepout/data/matching.py
-    - src/stepout/data/network.py
-    - src/stepout/data/raw.py
-    - src/stepout/data/sources
-    - src/stepout/data/tables
-    - src/stepout/data/texts.py
-    - src/stepout/data/vocabulary.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/base.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/vectors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/store.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/clean.py
+    - runs/.code/clean.json
     - runs/${dataset.name}/inputs/dataset.json
     - runs/${dataset.name}/raw
     params:
@@ -266,36 +93,7 @@ stages:
   split:
     cmd: sh pipeline/run.sh stage split
     deps:
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/known.py
-    - src/stepout/data/network.py
-    - src/stepout/data/split.py
-    - src/stepout/data/vocabulary.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/base.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/vectors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/catalogue.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/store.py
-    - src/stepout/seeds.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/split.py
+    - runs/.code/split.json
     - runs/${dataset.name}/clean/history.parquet
     - runs/${dataset.name}/clean/links.npz
     - runs/${dataset.name}/clean/candidates.npz
@@ -314,36 +112,7 @@ stages:
   eigenvector:
     cmd: sh pipeline/run.sh stage eigenvector
     deps:
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/known.py
-    - src/stepout/data/network.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/analysis.py
-    - src/stepout/graph/base.py
-    - src/stepout/graph/communities.py
-    - src/stepout/graph/spectrum.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/vectors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/known.py
-    - src/stepout/runs/store.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/eigenvector.py
+    - runs/.code/eigenvector.json
     - runs/${dataset.name}/clean/links.npz
     - runs/${dataset.name}/split/train.npz
     - runs/${dataset.name}/split/known.npz
@@ -354,40 +123,7 @@ stages:
   word2vec:
     cmd: sh pipeline/run.sh stage word2vec
     deps:
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/feature_files.py
-    - src/stepout/data/known.py
-    - src/stepout/data/network.py
-    - src/stepout/data/texts.py
-    - src/stepout/data/vocabulary.py
-    - src/stepout/data/word2vec.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/base.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/vectors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/catalogue.py
-    - src/stepout/runs/features.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/known.py
-    - src/stepout/runs/store.py
-    - src/stepout/seeds.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/word2vec.py
+    - runs/.code/word2vec.json
     - runs/${dataset.name}/inputs/features.json
     - runs/${dataset.name}/clean/users.parquet
     - runs/${dataset.name}/clean/items.parquet
@@ -403,69 +139,7 @@ stages:
   baselines:
     cmd: sh pipeline/run.sh stage baselines
     deps:
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/blending/__init__.py
-    - src/stepout/blending/blend.py
-    - src/stepout/blending/similarity.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/evidence.py
-    - src/stepout/data/known.py
-    - src/stepout/data/network.py
-    - src/stepout/data/vocabulary.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/base.py
-    - src/stepout/kernels/__init__.py
-    - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
-    - src/stepout/kernels/caching.py
-    - src/stepout/kernels/lanes.py
-    - src/stepout/kernels/layout.py
-    - src/stepout/kernels/products.py
-    - src/stepout/kernels/rescored.py
-    - src/stepout/kernels/sampling.py
-    - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
-    - src/stepout/kernels/signals.py
-    - src/stepout/kernels/tall.py
-    - src/stepout/kernels/threads.py
-    - src/stepout/kernels/walks.py
-    - src/stepout/machine.py
-    - src/stepout/metrics/__init__.py
-    - src/stepout/metrics/accuracy.py
-    - src/stepout/metrics/uncertainty.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/baselines.py
-    - src/stepout/models/vectors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/blended.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/ranking/on_torch.py
-    - src/stepout/ranking/rescored.py
-    - src/stepout/ranking/scores.py
-    - src/stepout/ranking/top_n.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/blends.py
-    - src/stepout/runs/catalogue.py
-    - src/stepout/runs/evidence.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/known.py
-    - src/stepout/runs/store.py
-    - src/stepout/seeds.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/baselines.py
-    - src/stepout/training/__init__.py
-    - src/stepout/training/baselines.py
+    - runs/.code/baselines.json
     - runs/${dataset.name}/split/facts.json
     - runs/${dataset.name}/clean/events.parquet
     - runs/${dataset.name}/split/known.npz
@@ -511,73 +185,13 @@ stages:
       outs:
       - runs/${dataset.name}/models/${key}.npz
       - runs/${dataset.name}/training/${key}.json
-      - runs/${dataset.name}/timings/train-${key}.json
+      - runs/${dataset.name}/timings/train/${key}.json
   blend:
     foreach: ${derived.blend}
     do:
       cmd: sh pipeline/run.sh stage blend ${key}
       deps:
-      - src/stepout/__init__.py
-      - src/stepout/arrays.py
-      - src/stepout/atomic.py
-      - src/stepout/blending
-      - src/stepout/data/__init__.py
-      - src/stepout/data/evidence.py
-      - src/stepout/data/known.py
-      - src/stepout/data/network.py
-      - src/stepout/data/vocabulary.py
-      - src/stepout/digests.py
-      - src/stepout/errors.py
-      - src/stepout/graph/__init__.py
-      - src/stepout/graph/base.py
-      - src/stepout/kernels/__init__.py
-      - src/stepout/kernels/best.py
-      - src/stepout/kernels/byte_lanes.py
-      - src/stepout/kernels/caching.py
-      - src/stepout/kernels/lanes.py
-      - src/stepout/kernels/layout.py
-      - src/stepout/kernels/products.py
-      - src/stepout/kernels/rescored.py
-      - src/stepout/kernels/sampling.py
-      - src/stepout/kernels/selection.py
-      - src/stepout/kernels/shortlists.py
-      - src/stepout/kernels/signals.py
-      - src/stepout/kernels/tall.py
-      - src/stepout/kernels/threads.py
-      - src/stepout/kernels/walks.py
-      - src/stepout/machine.py
-      - src/stepout/metrics/__init__.py
-      - src/stepout/metrics/accuracy.py
-      - src/stepout/models/__init__.py
-      - src/stepout/models/baselines.py
-      - src/stepout/models/vectors.py
-      - src/stepout/paths.py
-      - src/stepout/progress.py
-      - src/stepout/ranking/__init__.py
-      - src/stepout/ranking/blended.py
-      - src/stepout/ranking/lists.py
-      - src/stepout/ranking/on_torch.py
-      - src/stepout/ranking/rescored.py
-      - src/stepout/ranking/scores.py
-      - src/stepout/ranking/top_n.py
-      - src/stepout/runs/__init__.py
-      - src/stepout/runs/blends.py
-      - src/stepout/runs/catalogue.py
-      - src/stepout/runs/evidence.py
-      - src/stepout/runs/folder.py
-      - src/stepout/runs/known.py
-      - src/stepout/runs/scoring.py
-      - src/stepout/runs/store.py
-      - src/stepout/seeds.py
-      - src/stepout/settings/__init__.py
-      - src/stepout/settings/extensions.py
-      - src/stepout/settings/points.py
-      - src/stepout/settings/schema.py
-      - src/stepout/source_code.py
-      - src/stepout/steps/__init__.py
-      - src/stepout/steps/blend.py
-      - src/stepout/training/__init__.py
-      - src/stepout/training/blend.py
+      - runs/.code/blend.json
       - runs/${dataset.name}/clean/links.npz
       - runs/${dataset.name}/clean/followed.npz
       - runs/${dataset.name}/split/known.npz
@@ -594,89 +208,13 @@ stages:
       outs:
       - runs/${dataset.name}/rescored/${key}.npz
       - runs/${dataset.name}/training/${key}.json
-      - runs/${dataset.name}/timings/blend-${key}.json
+      - runs/${dataset.name}/timings/blend/${key}.json
   rerank:
     foreach: ${derived.rerank}
     do:
       cmd: sh pipeline/run.sh stage rerank ${key}
       deps:
-      - src/stepout/__init__.py
-      - src/stepout/arrays.py
-      - src/stepout/atomic.py
-      - src/stepout/blending/__init__.py
-      - src/stepout/blending/blend.py
-      - src/stepout/data/__init__.py
-      - src/stepout/data/known.py
-      - src/stepout/data/network.py
-      - src/stepout/digests.py
-      - src/stepout/errors.py
-      - src/stepout/graph/__init__.py
-      - src/stepout/graph/base.py
-      - src/stepout/graph/reach.py
-      - src/stepout/graph/spectrum.py
-      - src/stepout/graph/uptake.py
-      - src/stepout/kernels/__init__.py
-      - src/stepout/kernels/adjacency.py
-      - src/stepout/kernels/best.py
-      - src/stepout/kernels/byte_lanes.py
-      - src/stepout/kernels/caching.py
-      - src/stepout/kernels/lanes.py
-      - src/stepout/kernels/layout.py
-      - src/stepout/kernels/neighbours.py
-      - src/stepout/kernels/paging.py
-      - src/stepout/kernels/products.py
-      - src/stepout/kernels/rationing.py
-      - src/stepout/kernels/rescored.py
-      - src/stepout/kernels/sampling.py
-      - src/stepout/kernels/search.py
-      - src/stepout/kernels/selection.py
-      - src/stepout/kernels/shortlists.py
-      - src/stepout/kernels/signals.py
-      - src/stepout/kernels/tall.py
-      - src/stepout/kernels/threads.py
-      - src/stepout/kernels/walks.py
-      - src/stepout/machine.py
-      - src/stepout/metrics/__init__.py
-      - src/stepout/metrics/accuracy.py
-      - src/stepout/metrics/cost.py
-      - src/stepout/metrics/uncertainty.py
-      - src/stepout/models/__init__.py
-      - src/stepout/models/baselines.py
-      - src/stepout/models/vectors.py
-      - src/stepout/paths.py
-      - src/stepout/progress.py
-      - src/stepout/ranking/__init__.py
-      - src/stepout/ranking/blended.py
-      - src/stepout/ranking/candidates.py
-      - src/stepout/ranking/cap.py
-      - src/stepout/ranking/crossing.py
-      - src/stepout/ranking/curve.py
-      - src/stepout/ranking/goals.py
-      - src/stepout/ranking/lists.py
-      - src/stepout/ranking/newcomers.py
-      - src/stepout/ranking/on_torch.py
-      - src/stepout/ranking/rerank.py
-      - src/stepout/ranking/rescored.py
-      - src/stepout/ranking/rule.py
-      - src/stepout/ranking/scores.py
-      - src/stepout/ranking/setup.py
-      - src/stepout/ranking/stored_rule.py
-      - src/stepout/ranking/top_n.py
-      - src/stepout/runs/__init__.py
-      - src/stepout/runs/blends.py
-      - src/stepout/runs/folder.py
-      - src/stepout/runs/known.py
-      - src/stepout/runs/live.py
-      - src/stepout/runs/scoring.py
-      - src/stepout/runs/store.py
-      - src/stepout/seeds.py
-      - src/stepout/settings/__init__.py
-      - src/stepout/settings/extensions.py
-      - src/stepout/settings/points.py
-      - src/stepout/settings/schema.py
-      - src/stepout/source_code.py
-      - src/stepout/steps/__init__.py
-      - src/stepout/steps/rerank.py
+      - runs/.code/rerank.json
       - runs/${dataset.name}/clean/links.npz
       - runs/${dataset.name}/split/train.npz
       - runs/${dataset.name}/graph/eigenvector.npz
@@ -696,112 +234,49 @@ stages:
       - device
       outs:
       - runs/${dataset.name}/reranked/${key}.npz
-      - runs/${dataset.name}/timings/rerank-${key}.json
+      - runs/${dataset.name}/timings/rerank/${key}.json
   expand:
-    foreach: ${derived.expand}
-    do:
-      cmd: sh pipeline/run.sh stage expand ${key}
-      deps:
-      - runs/.code/expand.json
-      - runs/${dataset.name}/clean/links.npz
-      - runs/${dataset.name}/split/train.npz
-      - runs/${dataset.name}/graph/eigenvector.npz
-      - runs/${dataset.name}/graph/communities.npz
-      - runs/${dataset.name}/split/valid.npz
-      - runs/${dataset.name}/split/train_dislikes.npz
-      - runs/${dataset.name}/split/valid_dislikes.npz
-      - runs/${dataset.name}/clean/users.parquet
-      - runs/${dataset.name}/clean/items.parquet
-      - runs/${dataset.name}/split/test.npz
-      - runs/${dataset.name}/split/known.npz
-      - runs/${dataset.name}/inputs/rerank.json
-      - runs/${dataset.name}/${item.reads1}
-      - runs/${dataset.name}/${item.reads2}
-      - runs/${dataset.name}/${item.reads3}
-      params:
-      - evaluation
-      - rerank.name
-      - split.seed
-      - seed
-      - device
-      outs:
-      - runs/${dataset.name}/lists/${key}.parquet
-      - runs/${dataset.name}/metrics/${key}.json
-      - runs/${dataset.name}/metrics/${key}.known.json
-      - runs/${dataset.name}/metrics/${key}.npz
-      - runs/${dataset.name}/timings/expand-${key}.json
+    cmd: sh pipeline/run.sh stage expand
+    deps:
+    - runs/.code/expand.json
+    - runs/${dataset.name}/clean/links.npz
+    - runs/${dataset.name}/split/train.npz
+    - runs/${dataset.name}/graph/eigenvector.npz
+    - runs/${dataset.name}/graph/communities.npz
+    - runs/${dataset.name}/split/valid.npz
+    - runs/${dataset.name}/split/train_dislikes.npz
+    - runs/${dataset.name}/split/valid_dislikes.npz
+    - runs/${dataset.name}/clean/users.parquet
+    - runs/${dataset.name}/clean/items.parquet
+    - runs/${dataset.name}/split/test.npz
+    - runs/${dataset.name}/split/known.npz
+    - runs/${dataset.name}/inputs/rerank.json
+    - runs/${dataset.name}/models
+    - runs/${dataset.name}/training
+    - runs/${dataset.name}/rescored
+    - runs/${dataset.name}/reranked
+    - runs/${dataset.name}/clean/candidates.npz
+    - runs/${dataset.name}/baselines/knn.npz
+    - runs/${dataset.name}/baselines/recent.npz
+    - runs/${dataset.name}/split/facts.json
+    params:
+    - evaluation
+    - rerank.name
+    - split.seed
+    - seed
+    - device
+    - derived.expand
+    outs:
+    - runs/${dataset.name}/lists:
+        persist: true
+    - runs/${dataset.name}/metrics:
+        persist: true
+    - runs/${dataset.name}/timings/expand:
+        persist: true
   pareto:
     cmd: sh pipeline/run.sh stage pareto
     deps:
-    - pipeline/dvc_metrics.py
-    - pipeline/publishing.py
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/known.py
-    - src/stepout/data/network.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/base.py
-    - src/stepout/kernels/__init__.py
-    - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
-    - src/stepout/kernels/caching.py
-    - src/stepout/kernels/lanes.py
-    - src/stepout/kernels/layout.py
-    - src/stepout/kernels/products.py
-    - src/stepout/kernels/rationing.py
-    - src/stepout/kernels/rescored.py
-    - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
-    - src/stepout/kernels/tall.py
-    - src/stepout/kernels/threads.py
-    - src/stepout/kernels/walks.py
-    - src/stepout/metrics/__init__.py
-    - src/stepout/metrics/exposure.py
-    - src/stepout/metrics/registry.py
-    - src/stepout/metrics/uncertainty.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/vectors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/candidates.py
-    - src/stepout/ranking/cap.py
-    - src/stepout/ranking/crossing.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/ranking/on_torch.py
-    - src/stepout/ranking/rescored.py
-    - src/stepout/ranking/scores.py
-    - src/stepout/ranking/top_n.py
-    - src/stepout/report/__init__.py
-    - src/stepout/report/choice.py
-    - src/stepout/report/closing.py
-    - src/stepout/report/figure.py
-    - src/stepout/report/finding.py
-    - src/stepout/report/front.py
-    - src/stepout/report/glossary.py
-    - src/stepout/report/goals.py
-    - src/stepout/report/intervals.py
-    - src/stepout/report/labels.py
-    - src/stepout/report/warnings.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/inherited.py
-    - src/stepout/runs/known.py
-    - src/stepout/runs/store.py
-    - src/stepout/seeds.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/pareto.py
-    - src/stepout/training/__init__.py
-    - src/stepout/training/steadying.py
+    - runs/.code/pareto.json
     - runs/${dataset.name}/clean/facts.json
     - runs/${dataset.name}/split/facts.json
     - runs/${dataset.name}/clean/links.npz
@@ -857,42 +332,7 @@ stages:
   report:
     cmd: sh pipeline/run.sh stage report
     deps:
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/network.py
-    - src/stepout/data/vocabulary.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/base.py
-    - src/stepout/metrics/__init__.py
-    - src/stepout/metrics/exposure.py
-    - src/stepout/metrics/flow.py
-    - src/stepout/metrics/registry.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/vectors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/report/__init__.py
-    - src/stepout/report/closing.py
-    - src/stepout/report/finding.py
-    - src/stepout/report/front.py
-    - src/stepout/report/glossary.py
-    - src/stepout/report/page.py
-    - src/stepout/report/template
-    - src/stepout/report/turnover.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/catalogue.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/store.py
-    - src/stepout/settings
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/report.py
+    - runs/.code/report.json
     - runs/${dataset.name}/front.csv
     - runs/${dataset.name}/summary.json
     - runs/${dataset.name}/clean/users.parquet
@@ -930,84 +370,7 @@ stages:
   refit:
     cmd: sh pipeline/run.sh stage refit
     deps:
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/evidence.py
-    - src/stepout/data/feature_files.py
-    - src/stepout/data/known.py
-    - src/stepout/data/network.py
-    - src/stepout/data/texts.py
-    - src/stepout/data/vocabulary.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/base.py
-    - src/stepout/graph/spectrum.py
-    - src/stepout/kernels/__init__.py
-    - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
-    - src/stepout/kernels/caching.py
-    - src/stepout/kernels/lanes.py
-    - src/stepout/kernels/layout.py
-    - src/stepout/kernels/losses.py
-    - src/stepout/kernels/products.py
-    - src/stepout/kernels/rescored.py
-    - src/stepout/kernels/sampling.py
-    - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
-    - src/stepout/kernels/tall.py
-    - src/stepout/kernels/threads.py
-    - src/stepout/kernels/walks.py
-    - src/stepout/machine.py
-    - src/stepout/metrics/__init__.py
-    - src/stepout/metrics/accuracy.py
-    - src/stepout/metrics/uncertainty.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/autograd.py
-    - src/stepout/models/base.py
-    - src/stepout/models/diffnet.py
-    - src/stepout/models/embedding.py
-    - src/stepout/models/joint.py
-    - src/stepout/models/losses.py
-    - src/stepout/models/pinsage.py
-    - src/stepout/models/primitives.py
-    - src/stepout/models/registry.py
-    - src/stepout/models/svdpp.py
-    - src/stepout/models/vectors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/ranking/on_torch.py
-    - src/stepout/ranking/rescored.py
-    - src/stepout/ranking/top_n.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/catalogue.py
-    - src/stepout/runs/evidence.py
-    - src/stepout/runs/features.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/inherited.py
-    - src/stepout/runs/interactions.py
-    - src/stepout/runs/store.py
-    - src/stepout/seeds.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/refit.py
-    - src/stepout/training/__init__.py
-    - src/stepout/training/batches.py
-    - src/stepout/training/jobs.py
-    - src/stepout/training/loop.py
-    - src/stepout/training/objectives.py
-    - src/stepout/training/optimiser.py
-    - src/stepout/training/popularity.py
-    - src/stepout/training/steadying.py
-    - src/stepout/training/validation.py
+    - runs/.code/refit.json
     - runs/${dataset.name}/served/choice.json
     - runs/${dataset.name}/inputs/model.json
     - runs/${dataset.name}/inputs/rerank.model.json
@@ -1037,66 +400,7 @@ stages:
   reblend:
     cmd: sh pipeline/run.sh stage reblend
     deps:
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/blending/__init__.py
-    - src/stepout/blending/blend.py
-    - src/stepout/blending/neighbourhood.py
-    - src/stepout/blending/similarity.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/evidence.py
-    - src/stepout/data/known.py
-    - src/stepout/data/network.py
-    - src/stepout/data/vocabulary.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/base.py
-    - src/stepout/kernels/__init__.py
-    - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
-    - src/stepout/kernels/caching.py
-    - src/stepout/kernels/lanes.py
-    - src/stepout/kernels/layout.py
-    - src/stepout/kernels/products.py
-    - src/stepout/kernels/rescored.py
-    - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
-    - src/stepout/kernels/signals.py
-    - src/stepout/kernels/tall.py
-    - src/stepout/kernels/threads.py
-    - src/stepout/kernels/walks.py
-    - src/stepout/machine.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/baselines.py
-    - src/stepout/models/vectors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/blended.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/ranking/on_torch.py
-    - src/stepout/ranking/rescored.py
-    - src/stepout/ranking/scores.py
-    - src/stepout/ranking/top_n.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/blends.py
-    - src/stepout/runs/catalogue.py
-    - src/stepout/runs/evidence.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/interactions.py
-    - src/stepout/runs/known.py
-    - src/stepout/runs/scoring.py
-    - src/stepout/runs/store.py
-    - src/stepout/seeds.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/reblend.py
+    - runs/.code/reblend.json
     - runs/${dataset.name}/served/serving.json
     - runs/${dataset.name}/served/model.npz
     - runs/${dataset.name}/clean/candidates.npz
@@ -1117,87 +421,7 @@ stages:
   serve:
     cmd: sh pipeline/run.sh stage serve
     deps:
-    - src/stepout/__init__.py
-    - src/stepout/arrays.py
-    - src/stepout/atomic.py
-    - src/stepout/blending/__init__.py
-    - src/stepout/blending/blend.py
-    - src/stepout/data/__init__.py
-    - src/stepout/data/known.py
-    - src/stepout/data/network.py
-    - src/stepout/data/vocabulary.py
-    - src/stepout/digests.py
-    - src/stepout/errors.py
-    - src/stepout/graph/__init__.py
-    - src/stepout/graph/analysis.py
-    - src/stepout/graph/base.py
-    - src/stepout/graph/communities.py
-    - src/stepout/graph/reach.py
-    - src/stepout/graph/spectrum.py
-    - src/stepout/graph/uptake.py
-    - src/stepout/kernels/__init__.py
-    - src/stepout/kernels/adjacency.py
-    - src/stepout/kernels/best.py
-    - src/stepout/kernels/byte_lanes.py
-    - src/stepout/kernels/caching.py
-    - src/stepout/kernels/lanes.py
-    - src/stepout/kernels/layout.py
-    - src/stepout/kernels/neighbours.py
-    - src/stepout/kernels/paging.py
-    - src/stepout/kernels/products.py
-    - src/stepout/kernels/rationing.py
-    - src/stepout/kernels/rescored.py
-    - src/stepout/kernels/search.py
-    - src/stepout/kernels/selection.py
-    - src/stepout/kernels/shortlists.py
-    - src/stepout/kernels/signals.py
-    - src/stepout/kernels/tall.py
-    - src/stepout/kernels/threads.py
-    - src/stepout/kernels/walks.py
-    - src/stepout/machine.py
-    - src/stepout/models/__init__.py
-    - src/stepout/models/baselines.py
-    - src/stepout/models/vectors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/ranking/__init__.py
-    - src/stepout/ranking/blended.py
-    - src/stepout/ranking/candidates.py
-    - src/stepout/ranking/cap.py
-    - src/stepout/ranking/crossing.py
-    - src/stepout/ranking/goals.py
-    - src/stepout/ranking/lists.py
-    - src/stepout/ranking/newcomers.py
-    - src/stepout/ranking/on_torch.py
-    - src/stepout/ranking/rerank.py
-    - src/stepout/ranking/rescored.py
-    - src/stepout/ranking/rule.py
-    - src/stepout/ranking/scores.py
-    - src/stepout/ranking/setup.py
-    - src/stepout/ranking/stored_rule.py
-    - src/stepout/ranking/top_n.py
-    - src/stepout/report/__init__.py
-    - src/stepout/report/spreadsheet.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/blends.py
-    - src/stepout/runs/catalogue.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/inherited.py
-    - src/stepout/runs/interactions.py
-    - src/stepout/runs/known.py
-    - src/stepout/runs/live.py
-    - src/stepout/runs/scoring.py
-    - src/stepout/runs/store.py
-    - src/stepout/seeds.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/points.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
-    - src/stepout/steps/__init__.py
-    - src/stepout/steps/serve.py
-    - src/stepout/training/__init__.py
-    - src/stepout/training/steadying.py
+    - runs/.code/serve.json
     - runs/${dataset.name}/served/serving.json
     - runs/${dataset.name}/served/model.npz
     - runs/${dataset.name}/served/rescored.npz
@@ -1227,21 +451,7 @@ stages:
   finish:
     cmd: sh pipeline/run.sh stage finish
     deps:
-    - src/stepout/__init__.py
-    - src/stepout/atomic.py
-    - src/stepout/digests.py
-    - src/stepout/engine/__init__.py
-    - src/stepout/engine/finish.py
-    - src/stepout/errors.py
-    - src/stepout/paths.py
-    - src/stepout/progress.py
-    - src/stepout/runs/__init__.py
-    - src/stepout/runs/folder.py
-    - src/stepout/runs/manifest.py
-    - src/stepout/settings/__init__.py
-    - src/stepout/settings/extensions.py
-    - src/stepout/settings/schema.py
-    - src/stepout/source_code.py
+    - runs/.code/finish.json
     - runs/${dataset.name}/timings
     params:
     - derived.values_digest

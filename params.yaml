@@ -187,93 +187,27 @@ derived:
       reads2: training/blend_plain.json
       reads3: models/joint_plain.npz
   expand:
-    diffnet_plain:
-      reads1: models/diffnet_plain.npz
-      reads2: models/diffnet_plain.npz
-      reads3: models/diffnet_plain.npz
-    diffnet_alpha-3:
-      reads1: models/diffnet_alpha-3.npz
-      reads2: models/diffnet_alpha-3.npz
-      reads3: models/diffnet_alpha-3.npz
-    diffnet_alpha-2:
-      reads1: models/diffnet_alpha-2.npz
-      reads2: models/diffnet_alpha-2.npz
-      reads3: models/diffnet_alpha-2.npz
-    diffnet_alpha-1:
-      reads1: models/diffnet_alpha-1.npz
-      reads2: models/diffnet_alpha-1.npz
-      reads3: models/diffnet_alpha-1.npz
-    diffnet_alpha0:
-      reads1: models/diffnet_alpha0.npz
-      reads2: models/diffnet_alpha0.npz
-      reads3: models/diffnet_alpha0.npz
-    diffnet_alpha1:
-      reads1: models/diffnet_alpha1.npz
-      reads2: models/diffnet_alpha1.npz
-      reads3: models/diffnet_alpha1.npz
-    diffnet_alpha2:
-      reads1: models/diffnet_alpha2.npz
-      reads2: models/diffnet_alpha2.npz
-      reads3: models/diffnet_alpha2.npz
-    diffnet_alpha3:
-      reads1: models/diffnet_alpha3.npz
-      reads2: models/diffnet_alpha3.npz
-      reads3: models/diffnet_alpha3.npz
-    joint_plain:
-      reads1: models/joint_plain.npz
-      reads2: models/joint_plain.npz
-      reads3: models/joint_plain.npz
-    blend_plain:
-      reads1: rescored/blend_plain.npz
-      reads2: training/blend_plain.json
-      reads3: models/joint_plain.npz
-    blend_balanced_1:
-      reads1: reranked/blend_plain.npz
-      reads2: reranked/blend_plain.npz
-      reads3: reranked/blend_plain.npz
-    blend_balanced_2:
-      reads1: reranked/blend_plain.npz
-      reads2: reranked/blend_plain.npz
-      reads3: reranked/blend_plain.npz
-    blend_balanced_3:
-      reads1: reranked/blend_plain.npz
-      reads2: reranked/blend_plain.npz
-      reads3: reranked/blend_plain.npz
-    blend_balanced_4:
-      reads1: reranked/blend_plain.npz
-      reads2: reranked/blend_plain.npz
-      reads3: reranked/blend_plain.npz
-    blend_balanced_5:
-      reads1: reranked/blend_plain.npz
-      reads2: reranked/blend_plain.npz
-      reads3: reranked/blend_plain.npz
-    blend_balanced_6:
-      reads1: reranked/blend_plain.npz
-      reads2: reranked/blend_plain.npz
-      reads3: reranked/blend_plain.npz
-    blend_balanced_7:
-      reads1: reranked/blend_plain.npz
-      reads2: reranked/blend_plain.npz
-      reads3: reranked/blend_plain.npz
-    blend_balanced_8:
-      reads1: reranked/blend_plain.npz
-      reads2: reranked/blend_plain.npz
-      reads3: reranked/blend_plain.npz
-    popular:
-      reads1: split/facts.json
-      reads2: split/facts.json
-      reads3: split/facts.json
-    recent:
-      reads1: baselines/recent.npz
-      reads2: baselines/recent.npz
-      reads3: baselines/recent.npz
-    knn:
-      reads1: baselines/knn.npz
-      reads2: baselines/recent.npz
-      reads3: baselines/knn.npz
-    random:
-      reads1: split/facts.json
-      reads2: split/facts.json
-      reads3: split/facts.json
+    diffnet_plain: {}
+    diffnet_alpha-3: {}
+    diffnet_alpha-2: {}
+    diffnet_alpha-1: {}
+    diffnet_alpha0: {}
+    diffnet_alpha1: {}
+    diffnet_alpha2: {}
+    diffnet_alpha3: {}
+    joint_plain: {}
+    blend_plain: {}
+    blend_balanced_1: {}
+    blend_balanced_2: {}
+    blend_balanced_3: {}
+    blend_balanced_4: {}
+    blend_balanced_5: {}
+    blend_balanced_6: {}
+    blend_balanced_7: {}
+    blend_balanced_8: {}
+    popular: {}
+    recent: {}
+    knn: {}
+    random: {}
   conf_digest: conf-8d59fbd1012a5c30
   values_digest: values-15e43d065db938c7

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-import code_digest
+from code_digests import ROOTS, digest_file, modules_of
 from paper.stages import STAGES, Stage
 from publishing import FRONT_PLOT, METRICS, TRAINING_PLOT, copies
 from stepout.engine.plan import CHAIN, step_named
@@ -16,18 +16,17 @@ from stepout.steps import Step
 
 _HEADER = "# `make params` writes this file from {}. Do not edit it.\n"
 _FOLDER = Folder(Path("runs/${dataset.name}"))
-_ROOTS = (Path("src"), Path("pipeline"), Path())
 
 
 def dvc_files() -> dict[Path, str]:
     """Return each file's text. The current folder must be the checkout."""
     stages = {
         "check": _stage("check", always_changed=True, outs=_FOLDER.input_digests),
-        **{f"code_of_{name}": _of_code(step_named(name)) for name in code_digest.STEPS},
+        "code": _of_code([*CHAIN, "finish"]),
         **{name: _of_step(step_named(name)) for name in CHAIN},
         "finish": _stage(
             "finish",
-            deps=[*_code("stepout.engine.finish"), _FOLDER.all_timings],
+            deps=[digest_file("finish"), _FOLDER.all_timings],
             params=["derived.values_digest"],  # it changes with any setting
             outs=[_FOLDER.manifest, _FOLDER.timings],
         ),
@@ -41,20 +40,24 @@ def dvc_files() -> dict[Path, str]:
     }
 
 
-def _of_code(step: Step) -> dict[str, Any]:
-    return {
-        "cmd": f"sh pipeline/run.sh code_digest {step.name}",
-        "deps": _code(step.module),
-        "outs": [code_digest.digest_file(step.name)],
-    }
+def _of_code(stages: list[str]) -> dict[str, Any]:
+    """The stage depends on each subpackage that any stage runs, as a whole."""
+    files = _code(*(module for stage in stages for module in modules_of(stage)))
+    deps = sorted({Path(*file.parts[:3]) for file in files})
+    return _stage("code", deps=deps, outs=list(map(digest_file, stages)))
 
 
 def _of_step(step: Step) -> dict[str, Any]:
-    modules = [step.module, "dvc_metrics"] if step.name == "pareto" else [step.module]
-    is_digested = step.name in code_digest.STEPS
-    code = [code_digest.digest_file(step.name)] if is_digested else _code(*modules)
-    deps, params = [*code, *dict.fromkeys(step.reads(_FOLDER))], list(step.settings)
-    outs = step.writes(_FOLDER)
+    deps = [digest_file(step.name), *dict.fromkeys(step.reads(_FOLDER))]
+    params, outs = list(step.settings), step.writes(_FOLDER)
+    if step.per_point and (whole := step.per_point.in_one_stage):
+        folders = [*whole.writes(_FOLDER), _FOLDER.ledger_of(step.name).parent]
+        return _stage(
+            step.name,
+            deps=[*deps, *whole.reads(_FOLDER)],
+            params=[*params, f"derived.{step.name}"],
+            outs=[*outs, *map(_kept, folders)],
+        )
     if each := step.per_point:
         # params.yaml has each point's own inputs and setting, under `derived`.
         deps += [_FOLDER.root / f"${{item.reads{k + 1}}}" for k in range(each.most_reads)]
@@ -62,7 +65,8 @@ def _of_step(step: Step) -> dict[str, Any]:
         outs += [*each.writes(_FOLDER, "${key}"), _FOLDER.timing(step.name, "${key}")]
         stage = _stage(f"{step.name} ${{key}}", deps=deps, params=params, outs=outs)
         return {"foreach": f"${{derived.{step.name}}}", "do": stage}
-    stage = _stage(step.name, deps=deps, params=params, outs=[*outs, _FOLDER.timing(step.name)])
+    files = [_kept(path) if path == _FOLDER.raw else path for path in outs]
+    stage = _stage(step.name, deps=deps, params=params, outs=[*files, _FOLDER.timing(step.name)])
     if step.name == "pareto":
         stage["metrics"] = [_uncached(METRICS)]
         stage["outs"].remove(figure := _uncached(copies(step.name, _FOLDER)[_FOLDER.figure]))
@@ -96,13 +100,18 @@ def _of_paper(name: str, stage: Stage) -> dict[str, Any]:
 
 def _code(*modules: str) -> list[Path]:
     """List the files that these modules run. A folder stands for them where they fill it."""
-    files = {file for module in modules for file in source_files(module, _ROOTS)}
+    files = {file for module in modules for file in source_files(module, ROOTS)}
     whole = {file.parent for file in files if files.issuperset(_files_in(file.parent))}
     return sorted({file.parent if file.parent in whole else file for file in files})
 
 
 def _files_in(folder: Path) -> Iterable[Path]:
     return (path for path in folder.iterdir() if not path.name.startswith((".", "__pycache__")))
+
+
+def _kept(folder: Path) -> dict[str, Any]:
+    """Keep DVC from emptying an output folder, with any files of the user's, before its stage."""
+    return {folder.as_posix(): {"persist": True}}
 
 
 def _uncached(path: Path, **options: str) -> dict[str, Any]:

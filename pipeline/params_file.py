@@ -29,6 +29,9 @@ def derived(values: dict[str, Any]) -> dict[str, Any]:
     folder = Folder(Path())
     for task in plan(checked(with_defaults(values)), folder):
         if task.point and (each := task.step.per_point):
+            if each.in_one_stage:
+                points[task.step.name][task.point.name] = {}
+                continue
             paths = [path.as_posix() for path in each.reads(folder, task.point)]
             # Every point of a stage must have as many inputs, and DVC passes over a repeated one.
             paths += paths[:1] * (each.most_reads - len(paths))

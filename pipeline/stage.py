@@ -1,75 +1,74 @@
-"""The entry point of every stage: sh pipeline/run.sh stage NAME [POINT]."""
+"""The entry point of every stage: sh pipeline/run.sh stage NAME [POINT].
 
+DVC starts a process for each stage, and importing torch or numba takes longer than most stages
+do. So this one imports neither. It hands the stage to a worker, which serves one DVC command.
+"""
+
+import json
 import os
+import socket
+import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
-import yaml
-
-from stepout.engine.execution import execute
-from stepout.engine.plan import plan, step_named, tasks_of
-from stepout.errors import plain_failures
-from stepout.progress import show
-from stepout.runs.folder import Folder
-from stepout.settings.extensions import with_defaults
-from stepout.settings.schema import Settings, checked
-
-CHECKOUT = Path(os.environ.get("DVC_ROOT", "."))
-"""The real checkout, also while an experiment runs in a copy."""
+_FIRST_STAGE = "check"
+_SECONDS_TO_STOP = 10
 
 
-def main(name: str, point: str | None = None) -> None:
-    if name == "check":
-        from params_file import require_current
+def main(words: list[str]) -> int:
+    """Run a stage, and return its exit status."""
+    connection = _connect(fresh=words[0] == _FIRST_STAGE)
+    if connection is None:
+        from stages import exit_status
 
-        require_current()
-    settings = _settings()
-    folder = Folder(Path("runs", settings.dataset.name))
-    if name == "check":
-        from stepout.engine import check
-
-        check.run(settings, folder)
-    elif name == "finish":
-        from stepout.engine import finish
-
-        finish.run(settings, folder, plan(settings, folder))
-    elif name == "track":
-        _track(settings, folder)
-    else:
-        tasks = {t.point and t.point.name: t for t in tasks_of(step_named(name), settings, folder)}
-        if name == "train" and settings.runner.name == "dask":
-            from ahead import train_ahead
-
-            train_ahead(tasks[point], list(tasks.values()), settings)
-        else:
-            execute(tasks[point], settings)
-    if point is None:
-        from publishing import publish
-
-        publish(name, settings, folder)
+        return exit_status(words)
+    with connection:
+        try:
+            socket.send_fds(connection, [json.dumps(words).encode()], [1, 2])
+            status = connection.recv(1)
+        except KeyboardInterrupt:
+            # Ctrl-C reaches the worker too. It ends at the latest when this process does.
+            connection.settimeout(_SECONDS_TO_STOP)
+            with suppress(OSError, KeyboardInterrupt):
+                connection.recv(1)
+            return 130
+        except ConnectionError:
+            status = b""
+    if not status:
+        print("stepout: the stage's process died. It may have run out of memory.", file=sys.stderr)
+    return status[0] if status else 1
 
 
-def _settings() -> Settings:
-    values = with_defaults(yaml.safe_load(Path("params.yaml").read_bytes()))
-    del values["derived"]
-    for key, path in checked(values).paths().items():
-        section, name = key.split(".")
-        # An experiment's copy of the checkout has none of the files that git ignores.
-        values[section][name] = path if path.exists() else CHECKOUT / path
-    return checked(values)
+def _connect(fresh: bool) -> socket.socket | None:
+    """Connect to this DVC command's worker, and start it if need be.
 
-
-def _track(settings: Settings, folder: Folder) -> None:
-    from stepout.api.results import load
-    from stepout.report.closing import closing
-    from stepout.tracking.outbox import log_run
-
-    log_run(settings, folder, CHECKOUT)
-    run = load(folder.root)
-    show(f"\n{closing(run.front, run.summary)}")
-    show(f"\nThe front is in reports/{settings.dataset.name}, and the lists are in {folder.root}.")
+    Return None outside DVC, and where the system or the file system has no Unix sockets.
+    """
+    if "DVC_STAGE" not in os.environ or not hasattr(socket, "send_fds"):
+        return None
+    # The address is relative, because that of a socket may have only about 100 bytes.
+    address = Path(f".dvc/tmp/stepout-{os.getppid()}.socket")
+    connection = socket.socket(socket.AF_UNIX)
+    if not fresh and connection.connect_ex(str(address)) == 0:
+        return connection
+    with socket.socket(socket.AF_UNIX) as listener:
+        try:
+            address.unlink(missing_ok=True)
+            listener.bind(str(address))
+            address.chmod(0o600)
+            listener.listen()
+            connection.connect(str(address))
+        except OSError:
+            connection.close()
+            return None
+        subprocess.Popen(
+            [sys.executable, "-m", "worker", str(listener.fileno()), str(os.getppid())],
+            stdin=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()],
+        )
+    return connection
 
 
 if __name__ == "__main__":
-    with plain_failures():
-        main(*sys.argv[1:])
+    sys.exit(main(sys.argv[1:]))

@@ -35,33 +35,41 @@ def source_files(module: str, roots: Sequence[Path] = (ROOT,)) -> list[Path]:
     return sorted(found)
 
 
-def source_digest(module: str, root: Path = ROOT) -> str:
-    """Return a digest of all the files that the module runs."""
-    files = source_files(module, [root])
-    return digests.of_values({f.relative_to(root).as_posix(): digests.of_file(f) for f in files})
+def source_digest(module: str, roots: Sequence[Path] = (ROOT,)) -> str:
+    """Return a digest of the names and the bytes of all the files that the module runs."""
+    named = {
+        next(file.relative_to(root) for root in roots if file.is_relative_to(root)).as_posix(): file
+        for file in source_files(module, roots)
+    }
+    return digests.of_values({name: digests.of_file(file) for name, file in named.items()})
 
 
 @lru_cache(maxsize=1000)
 def _named_in(source: bytes, folder: Path, package: str) -> tuple[list[str], list[Path]]:
     """Return the modules that this source may import, and the templates that it names."""
     modules: list[str] = []
-    templates: list[Path] = []
-    for node in _executed(ast.parse(source)):
+    for node in _statements(ast.parse(source)):
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             above = package.rsplit(".", node.level - 1)[0] if node.level else ""
             parent = ".".join(filter(None, [above, node.module]))
             modules += [parent, *(f"{parent}.{alias.name}" for alias in node.names)]
-        elif isinstance(node, ast.Constant) and node.value in ("template", "templates"):
-            templates += filter(Path.is_file, (folder / str(node.value)).rglob("[!.]*"))
+    folders = {folder / name.decode() for name in re.findall(rb"""["'](templates?)["']""", source)}
+    templates = [path for place in folders for path in place.rglob("[!.]*") if path.is_file()]
     return [name for name in modules if name.replace(".", "").isidentifier()], templates
 
 
-def _executed(node: ast.AST) -> Iterator[ast.AST]:
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the statements at any depth, but for those that only a type checker sees."""
     yield node
-    children = list(ast.iter_child_nodes(node))
-    if isinstance(node, ast.If) and re.fullmatch(r"(\w+\.)?TYPE_CHECKING", ast.unparse(node.test)):
-        children = [*node.orelse]
-    for child in children:
-        yield from _executed(child)
+    fields = ["orelse", "handlers", "finalbody", "cases", "body"]
+    if isinstance(node, ast.If) and _is_type_checking(node.test):
+        fields.remove("body")
+    for field in fields:
+        for child in getattr(node, field, ()):
+            yield from _statements(child)
+
+
+def _is_type_checking(test: ast.expr) -> bool:
+    return "TYPE_CHECKING" in (getattr(test, "id", None), getattr(test, "attr", None))

@@ -19,8 +19,8 @@ _MISSING = "missing"
 class Ledger:
     """A folder's record of each finished task: its key, and the digests of its files."""
 
-    def __init__(self, folder: Folder) -> None:
-        self.root, self.path = folder.root, folder.ledger
+    def __init__(self, folder: Folder, path: Path | None = None) -> None:
+        self.root, self.path = folder.root, path or folder.ledger
         self.entries = _entries(self.path)
         self._digests: dict[Path, str] = {}
         self._code: dict[str, str] = {}
@@ -68,10 +68,13 @@ class Ledger:
         self.entries[task.label] = {"key": key, "files": files}
         write_json(self.path, self.entries)
 
-    def keep_only(self, tasks: list[Task], others: Collection[Path]) -> None:
-        """Remove what a killed run left: all but the results of `tasks`, and the files `others`."""
+    def forget_all_but(self, tasks: list[Task]) -> None:
         self.entries = {task.label: self.entries[task.label] for task in tasks}
         write_json(self.path, self.entries)
+
+    def keep_only(self, tasks: list[Task], others: Collection[Path]) -> None:
+        """Remove what a killed run left: all but the results of `tasks`, and the files `others`."""
+        self.forget_all_but(tasks)
         wanted = {self.root / name for name in self.written()}
         for path in set(files_in(self.root)) - wanted - {self.path, *others}:
             path.unlink()

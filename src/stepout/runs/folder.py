@@ -76,6 +76,10 @@ class Folder:
         ]
         self.base_graph = [self.links, self.train, self.eigenvector, self.communities]
         # Points that have left the sweep may stay in these folders, and are never read.
+        self.all_models = root / "models"
+        self.all_rescored = root / "rescored"
+        self.all_reranked = root / "reranked"
+        self.all_lists = root / "lists"
         self.all_trainings = root / "training"
         self.all_metrics = root / "metrics"
         self.all_timings = root / "timings"
@@ -85,19 +89,19 @@ class Folder:
         return self.root / f"inputs/{setting}.json"
 
     def model(self, point: str) -> Path:
-        return self.root / f"models/{point}.npz"
+        return self.all_models / f"{point}.npz"
 
     def training(self, point: str) -> Path:
         return self.all_trainings / f"{point}.json"
 
     def rescored(self, point: str) -> Path:
-        return self.root / f"rescored/{point}.npz"
+        return self.all_rescored / f"{point}.npz"
 
     def reranked(self, point: str) -> Path:
-        return self.root / f"reranked/{point}.npz"
+        return self.all_reranked / f"{point}.npz"
 
     def lists(self, point: str) -> Path:
-        return self.root / f"lists/{point}.parquet"
+        return self.all_lists / f"{point}.parquet"
 
     def metrics(self, point: str) -> Path:
         return self.all_metrics / f"{point}.json"
@@ -109,4 +113,8 @@ class Folder:
         return self.all_metrics / f"{point}.npz"
 
     def timing(self, step: str, point: str | None = None) -> Path:
-        return self.all_timings / f"{step}{f'-{point}' if point else ''}.json"
+        return self.all_timings / (f"{step}/{point}.json" if point else f"{step}.json")
+
+    def ledger_of(self, step: str) -> Path:
+        """Return the ledger of a step whose points DVC runs in one stage."""
+        return self.all_timings / step / self.ledger.name

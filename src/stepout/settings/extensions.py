@@ -178,7 +178,7 @@ def _root(module: ModuleType) -> tuple[str, Path] | None:
 
 
 def _digest(module: ModuleType) -> str:
-    return source_digest(*place) if (place := _root(module)) else ""
+    return source_digest(place[0], [place[1]]) if (place := _root(module)) else ""
 
 
 def _own_modules(module: ModuleType) -> list[ModuleType]:

@@ -20,6 +20,13 @@ class TrainingReport(NamedTuple):
     validation_seconds: float = 0.0
 
 
+class OneStage(NamedTuple):
+    """These files and folders hold all that a step's points read and write of their own."""
+
+    reads: Callable[[Folder], list[Path]]
+    writes: Callable[[Folder], list[Path]]
+
+
 @dataclass(frozen=True)
 class PerPoint:
     """What differs between the points of a step that runs once for each."""
@@ -31,6 +38,8 @@ class PerPoint:
     setting: Callable[[Point], str] | None = None
     most_reads: int = 1
     """No point reads more files of its own than this."""
+    in_one_stage: OneStage | None = None
+    """With this, DVC runs all the points in one stage, for a stage costs more than one of them."""
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,13 @@ from stepout.steps import Step
 def run(settings: Settings, folder: Folder) -> None:
     dataset = settings.dataset
     source = "local files"
-    if dataset.path is not None:
-        if not (place := locate(dataset.path, dataset.files)).is_dir():
+    place = dataset.path and locate(dataset.path, dataset.files)
+    if not (place and place.is_dir()):
+        # DVC leaves the folder as it is, and no file of other data may be read with these.
+        for name in dataset.files:
+            (folder.raw / name).unlink(missing_ok=True)
+    if place:
+        if not place.is_dir():
             unpack(place, dataset.files, folder.raw)
     elif dataset.synthetic is not None:
         from stepout.data.demo import write_dump

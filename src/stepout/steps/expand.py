@@ -34,7 +34,7 @@ from stepout.runs.store import (
 )
 from stepout.settings.points import Point, all_points
 from stepout.settings.schema import Settings
-from stepout.steps import PerPoint, Step
+from stepout.steps import OneStage, PerPoint, Step
 
 
 class _Ranked(NamedTuple):
@@ -130,6 +130,12 @@ STEP = Step(
             f.known_metrics(point),
             f.details(point),
         ],
-        most_reads=3,
+        in_one_stage=OneStage(
+            reads=lambda f: [
+                *(f.all_models, f.all_trainings, f.all_rescored, f.all_reranked),
+                *(f.candidates, f.knn, f.recent, f.split_facts),
+            ],
+            writes=lambda f: [f.all_lists, f.all_metrics],
+        ),
     ),
 )

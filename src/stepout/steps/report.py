@@ -49,6 +49,6 @@ def _turnover(folder: Folder, summary: dict[str, Any], n: int) -> str | None:
 STEP = Step(
     run,
     settings=_SHOWN,
-    reads=lambda f: [f.front, f.summary, *f.ids, *f.base_graph, f.all_metrics, f.root / "lists"],
+    reads=lambda f: [f.front, f.summary, *f.ids, *f.base_graph, f.all_metrics, f.all_lists],
     writes=lambda f: [f.report],
 )
