@@ -86,9 +86,8 @@ def compared(folder: Folder, point: Point, n: int) -> Iterator[dict[str, Any]]:
     for name, lists in three.items():
         found = Evaluation(base, lists.matrix(test.shape), test, list_accuracy(lists, test, n))
         metrics = scorecard(found)
-        holding = simulate(
-            found.uptake.graph, base.tau, _INITIAL_SHARE, _TIMES, _REPEATS, test.shape[0]
-        )
+        graph = base.expanded(found.shown)
+        holding = simulate(graph, base.tau, _INITIAL_SHARE, _TIMES, _REPEATS, test.shape[0])
         yield {
             "lists": name,
             **{metric: metrics[metric] for metric in _METRICS},

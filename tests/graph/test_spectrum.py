@@ -70,9 +70,10 @@ def test_an_uptake_measures_what_its_adjacency_matrix_has(users, density):
     uptake = Uptake(BaseGraph(links, train, 1.5, np.zeros(0), np.zeros(0, int)), shown)
     dense, x = uptake.graph.toarray(), rng.random(users + 40)
     np.testing.assert_allclose(uptake.operator @ x, dense @ x)
-    assert uptake.lambda1 == pytest.approx(np.linalg.eigvalsh(dense)[-1], abs=1e-9)
-    holding = steady_state(uptake.graph, 1 / 1.5, uptake.lambda1, 1e-13)
-    assert uptake.reach == pytest.approx(holding[:users].mean(), abs=1e-8)
+    lambda1, reach = uptake.dissemination()
+    assert lambda1 == pytest.approx(np.linalg.eigvalsh(dense)[-1], abs=1e-9)
+    holding = steady_state(uptake.graph, 1 / 1.5, lambda1, 1e-13)
+    assert reach == pytest.approx(holding[:users].mean(), abs=1e-8)
 
 
 def test_nothing_spreads_at_the_threshold():

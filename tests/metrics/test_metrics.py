@@ -58,7 +58,7 @@ def test_spread_and_crossing_of_a_known_graph():
     train = sparse(np.diag([1, 1, 0]))
     base = BaseGraph(sparse(np.zeros((3, 3))), train, 1.0, None, np.array([0, 1, -1, 0, 1, -1]))
     without_lists = Evaluation(base, sparse(np.zeros((3, 3))))
-    assert (without_lists.uptake.lambda1, without_lists.uptake.reach) == (1, 0)
+    assert without_lists.dissemination == (1, 0)
     everything = sparse(np.ones((3, 3)))
     found = scorecard(Evaluation(base, everything))
     assert (found["lambda1"], found["reach"]) == pytest.approx((3, 2 / 3))

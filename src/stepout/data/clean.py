@@ -12,7 +12,7 @@ from stepout.data.likes import SIGNALS, is_liked, least_liked, require_most_kept
 from stepout.data.matching import require_shared
 from stepout.data.network import indicator, undirected
 from stepout.data.raw import Raw
-from stepout.data.vocabulary import Vocabulary
+from stepout.data.vocabulary import CODED_ID, Vocabulary, with_coded_ids
 
 _PARTS = pl.Enum(["train", "valid", "test"])
 _OPTIONAL: dict[str, pl.DataType | type] = {
@@ -50,7 +50,7 @@ class Clean:
     """
     links: pl.DataFrame
     """The columns are source < target. The rows are distinct and sorted."""
-    followed: pl.DataFrame
+    followed: pl.LazyFrame
     """These are the links in their given direction: source, target and trust."""
     texts: pl.LazyFrame
     """The columns are user, item, time and text. The user is null for an item's own text."""
@@ -85,7 +85,7 @@ class Clean:
 
     def followed_matrix(self) -> Sparse:
         """Return users × users, with each link's trust as a share of the largest."""
-        source, target, trust = (column.to_numpy() for column in self.followed)
+        source, target, trust = (column.to_numpy() for column in self.followed.collect())
         shares = (trust / trust.max(initial=0)).astype(np.float32)
         return csr_array((shares, (source, target)), shape=(len(self.users),) * 2)
 
@@ -96,7 +96,7 @@ def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = F
     `count_named` tells that the user chose the column of counts, which is then no guess.
     """
     dropped = dict(raw.dropped)
-    rows = _with_columns(raw.interactions, _OPTIONAL).select(*_PAIR, *_OPTIONAL).collect()
+    rows = with_coded_ids(_with_columns(raw.interactions, _OPTIONAL).select(*_PAIR, *_OPTIONAL))
     signals = rows.select(SIGNALS.keys()).filter(~rows.select(_IS_TEST).to_series())
     require_most_kept(signals, min_rating, count_named)
     least, least_in_test = (least_liked(some["rating"], min_rating) for some in (signals, rows))
@@ -113,18 +113,17 @@ def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = F
 
     likes, seen = history.filter(_LIKED), history.filter(_LIKED, ~_IS_TEST)
     followed = _directed_links(raw, seen["user"].unique(), dropped)
-    links = _undirected(followed, dropped)
-    linked = pl.concat([links["source"], links["target"]])
-    listed = _distinct_candidates(raw.candidates, seen, pl.concat([seen["user"], linked]), dropped)
-    users = Vocabulary.of(pl.concat([likes["user"], linked, listed["user"]]))
-    items = Vocabulary.of(pl.concat([likes["item"], listed["item"]]))
+    linked = pl.concat([followed["source"], followed["target"]]).unique()
+    listed = _candidates(raw.candidates, pl.concat([seen["user"], linked]), seen["item"])
+    users = Vocabulary.of(likes["user"], linked, listed["user"])
+    items = Vocabulary.of(likes["item"], listed["item"])
 
     def numbered(frame: pl.LazyFrame) -> pl.LazyFrame:
         return items.encode(users.encode(frame, "user"), "item")
 
-    def numbered_links(frame: pl.DataFrame) -> pl.LazyFrame:
-        return users.encode(users.encode(frame.lazy(), "source"), "target")
-
+    followed = users.encode(users.encode(followed.lazy(), "source"), "target").collect()
+    links = _undirected(followed, dropped)
+    candidates = _without_repeats(numbered(listed.lazy()).collect(), dropped)
     described = items.encode(raw.items, "item").collect()
     names = described.group_by("item").agg(pl.col("name").min())
     in_training = (pl.col("part") == "train").fill_null(True)
@@ -132,6 +131,8 @@ def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = F
     own_texts = described.lazy().select(
         user=pl.lit(None, pl.Int32), item="item", time=pl.lit(None, pl.Float64), text="text"
     )
+    user_ids = pl.LazyFrame({"user": users.ids.cast(CODED_ID)})
+    of_strangers = all_pairs.join(user_ids, "user", how="anti").cast({"user": pl.String})
     return Clean(
         users=users,
         items=items,
@@ -141,18 +142,15 @@ def clean(raw: Raw, min_rating: float | None, k_core: int, count_named: bool = F
         described=len(names),
         history=numbered(history.lazy()).sort(*_PAIR, "part", "time").collect(),
         events=numbered(events).sort(pl.all()),
-        links=numbered_links(links).sort("source", "target").collect(),
-        followed=numbered_links(followed)
+        links=links,
+        followed=followed.lazy()
         .group_by("source", "target")
-        .agg(pl.col("trust").fill_null(1).max())
-        .collect(),
+        .agg(pl.col("trust").fill_null(1).max()),
         texts=pl.concat([numbered(written.select(*_PAIR, "time", "text")), own_texts]).filter(
             pl.col("text") != ""
         ),
-        candidates=numbered(listed.lazy().with_row_index()).sort("user", "index").collect(),
-        strangers=items.encode(
-            all_pairs.join(users.ids.to_frame("user").lazy(), "user", how="anti"), "item"
-        ).collect(),
+        candidates=candidates,
+        strangers=items.encode(of_strangers, "item").collect(),
         dropped=dropped,
         warnings=scale_warnings(signals["rating"], min_rating),
     )
@@ -197,11 +195,13 @@ def _history(rows: pl.DataFrame, dropped: dict[str, int]) -> pl.DataFrame:
     likes = _keep(likes, in_first_part, dropped, "held_out_but_in_an_earlier_part")
     _count(dropped, "repeated_interactions", len(likes) - likes["pair"].n_unique())
 
-    def differs(shift: int, *columns: str) -> pl.Expr:
-        return pl.any_horizontal(pl.col(c).ne_missing(pl.col(c).shift(shift)) for c in columns)
+    last_of_its_time = rows.filter(_differs(-1, "pair", "part", "time"))
+    return last_of_its_time.filter(_differs(1, "pair", "liked")).drop("pair")
 
-    last_of_its_time = rows.filter(differs(-1, "pair", "part", "time"))
-    return last_of_its_time.filter(differs(1, "pair", "liked")).drop("pair")
+
+def _differs(shift: int, *columns: str) -> pl.Expr:
+    """Tell whether a row differs in any of these columns from the one `shift` rows before it."""
+    return pl.any_horizontal(pl.col(c).ne_missing(pl.col(c).shift(shift)) for c in columns)
 
 
 def _k_core(history: pl.DataFrame, k: int, dropped: dict[str, int]) -> pl.DataFrame:
@@ -231,7 +231,7 @@ def _in_core(pairs: pl.DataFrame, k: int) -> Bools:
 
 
 def _directed_links(raw: Raw, users: pl.Series, dropped: dict[str, int]) -> pl.DataFrame:
-    rows = _with_columns(raw.links, {"trust": pl.Float64}).collect()
+    rows = with_coded_ids(_with_columns(raw.links, {"trust": pl.Float64}))
     if not raw.links_make_users:
         inside = pl.col("source").is_in(users.implode()) & pl.col("target").is_in(users.implode())
         rows = _keep(rows, inside, dropped, "links_to_strangers")
@@ -244,16 +244,26 @@ def _directed_links(raw: Raw, users: pl.Series, dropped: dict[str, int]) -> pl.D
 def _undirected(rows: pl.DataFrame, dropped: dict[str, int]) -> pl.DataFrame:
     links = rows.select(
         source=pl.min_horizontal("source", "target"), target=pl.max_horizontal("source", "target")
-    ).unique()
+    ).sort(pl.all())
+    links = links.filter(_differs(1, "source", "target"))
     _count(dropped, "repeated_links", len(rows) - len(links))
     return links
 
 
-def _distinct_candidates(
-    rows: pl.DataFrame | None, pairs: pl.DataFrame, users: pl.Series, dropped: dict[str, int]
-) -> pl.DataFrame:
+def _candidates(rows: pl.DataFrame | None, users: pl.Series, items: pl.Series) -> pl.DataFrame:
+    """Return another system's lists, which must speak of some of these users and items."""
     if rows is None:
-        return pl.DataFrame(schema={"user": pl.String, "item": pl.String, "score": pl.Float64})
+        return pl.DataFrame(schema={"user": CODED_ID, "item": CODED_ID, "score": pl.Float64})
+    rows = with_coded_ids(rows.lazy())
     require_shared(rows["user"], users, "lists", "user")
-    require_shared(rows["item"], pairs["item"], "lists", "item")
-    return _keep(rows, pl.struct(_PAIR).is_first_distinct(), dropped, "repeated_list_entries")
+    require_shared(rows["item"], items, "lists", "item")
+    return rows
+
+
+def _without_repeats(candidates: pl.DataFrame, dropped: dict[str, int]) -> pl.DataFrame:
+    """Keep the first entry of each numbered pair, and put the lists in the order of their users."""
+    pair = pl.col("user").cast(pl.Int64) * 2**32 + pl.col("item")
+    # Counting takes a tenth of the time of marking.
+    if candidates.select(pair.n_unique()).item() < len(candidates):
+        candidates = _keep(candidates, pair.is_first_distinct(), dropped, "repeated_list_entries")
+    return candidates.sort("user", maintain_order=True)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stepout.arrays import Bools, Floats, Ints, Sparse
+from stepout.data.network import column_sizes, row_sizes
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,7 @@ class Known:
 
 def named_by(links: Sparse, candidates: Sparse) -> Known:
     """Return those whom the links or another system's candidates name."""
-    users, items = (np.zeros(count, bool) for count in candidates.shape)
-    listed_users, listed_items = candidates.nonzero()
-    return Known(users, items).including(np.r_[links.indices, listed_users], listed_items)
+    return Known(row_sizes(links) + row_sizes(candidates) > 0, column_sizes(candidates) > 0)
 
 
 def known_numbers(known: Bools) -> Ints:

@@ -2,14 +2,19 @@
 
 import polars as pl
 
+from stepout.data.vocabulary import distinct_ids
 from stepout.errors import InputError
+
+# Only a number, or an id with letters beyond ASCII, has more than one spelling.
+_MAY_VARY = r"^[\d,]|[^\x00-\x7f]"
 
 
 def require_shared(ids: pl.Series, known: pl.Series, table: str, kind: str) -> None:
     """Refuse a table that has none of the `known` ids, which are those in the interactions."""
+    ids, known = distinct_ids(ids), distinct_ids(known)
     require_same_spelling(ids, known, table)
     if len(known) and not ids.is_in(known.implode()).any():
-        samples = [series.unique().sort().head(3).to_list() for series in (ids, known)]
+        samples = [series.sort().head(3).to_list() for series in (ids, known)]
         raise InputError(
             f"No {kind} id in the {table} has interactions. "
             f"The {table} have {samples[0]}, and the interactions have {samples[1]}."
@@ -18,8 +23,9 @@ def require_shared(ids: pl.Series, known: pl.Series, table: str, kind: str) -> N
 
 def require_same_spelling(ids: pl.Series, known: pl.Series, table: str) -> None:
     """Ids are matched as text. Where a spreadsheet wrote 1097 as 1,097, only some would match."""
-    known = known.unique()
-    strangers = ids.filter(~ids.is_in(known.implode())).unique()
+    strangers = ids.filter(~ids.is_in(known.implode()))
+    if strangers.is_empty() or not pl.concat([strangers, known]).str.contains(_MAY_VARY).any():
+        return
     ours, theirs = (pl.DataFrame({"id": side, "bare": _bare(side)}) for side in (strangers, known))
     if len(twins := ours.join(theirs, "bare").sort("id")):
         raise InputError(

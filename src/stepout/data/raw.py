@@ -11,6 +11,8 @@ def _no_rows(*columns: str) -> pl.LazyFrame:
 
 @dataclass(frozen=True)
 class Raw:
+    """A column of ids may be plain text, or of the type `CODED_ID`."""
+
     interactions: pl.LazyFrame
     """user, item, and any of: rating, count, event_weight, time (all numbers), liked, and part.
 

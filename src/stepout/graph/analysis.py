@@ -1,5 +1,7 @@
 """Working out a base graph's λ₁, z and communities."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from stepout.arrays import Ints, Sparse
@@ -18,7 +20,10 @@ def base_graph(
     `last` has the communities of an earlier graph, which are kept as far as they still fit.
     """
     graph = adjacency(links, train)
-    labels = communities(graph) if with_communities else np.full(graph.shape[0], -1, np.int32)
-    if with_communities and last is not None:
-        labels = carried_over(last, labels, graph)
-    return BaseGraph(links, train, *leading_eigenpair(graph), labels)
+    if not with_communities:
+        labels = np.full(graph.shape[0], -1, np.int32)
+        return BaseGraph(links, train, *leading_eigenpair(graph), labels)
+    with ThreadPoolExecutor(1) as beside:
+        leading, fresh = beside.submit(leading_eigenpair, graph), communities(graph)
+    kept = fresh if last is None else carried_over(last, fresh, graph)
+    return BaseGraph(links, train, *leading.result(), kept)

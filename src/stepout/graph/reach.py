@@ -22,7 +22,7 @@ def steady_state(graph: Operator, tau: float, lambda1: float, tolerance: float =
         pressure = tau * (graph @ p)
         p = pressure / (1 + pressure)
     while True:
-        step = linear_response(graph, tau, p, p / (1 - p) - tau * (graph @ p), rtol=1e-3)
+        step = linear_response(graph, tau, p, p / (1 - p) - tau * (graph @ p), rtol=1e-2)
         p = np.maximum(p - step, 0)
         if not np.abs(step).max() > tolerance:
             return p

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
@@ -15,8 +16,15 @@ from stepout.kernels.adjacency import add_neighbours
 
 ROUGHLY = 1e-2
 """Gains only order the candidates, so they need no finer tolerance than this."""
-# The error of λ₁ is about the square of this, and that of reach a thousandth of it.
+# The error of λ₁ is about the square of this, and that of reach a hundredth of it.
 _FINELY = 1e-6
+
+
+class Dissemination(NamedTuple):
+    lambda1: float
+    """This is the largest eigenvalue of the adjacency matrix."""
+    reach: float
+    """This share of the users ends up holding news that would just die out on the base graph."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +60,11 @@ class Uptake:
         """Return λ₁ and its eigenvector z, roughly."""
         return self._eigenpair(ROUGHLY)
 
-    @cached_property
-    def lambda1(self) -> float:
-        """Return the largest eigenvalue of the adjacency matrix."""
-        return self._eigenpair(_FINELY).value
-
-    @cached_property
-    def reach(self) -> float:
-        """Return the share of users who end up holding news that the base graph would just lose."""
-        holding = steady_state(self.operator, self.base.tau, self.lambda1, _FINELY)
-        return float(holding[: self.shown.shape[0]].mean())
+    def dissemination(self) -> Dissemination:
+        """Measure how easily news travels on this graph."""
+        lambda1 = self._eigenpair(_FINELY).value
+        holding = steady_state(self.operator, self.base.tau, lambda1, _FINELY)
+        return Dissemination(lambda1, float(holding[: self.shown.shape[0]].mean()))
 
     def _eigenpair(self, tolerance: float) -> Eigenpair:
         found = iterated_eigenpair(self.operator, tolerance)

@@ -8,7 +8,7 @@ import numpy as np
 from stepout.arrays import Floats, Sparse
 from stepout.data.network import entry_rows
 from stepout.graph.base import BaseGraph
-from stepout.graph.uptake import Uptake
+from stepout.graph.uptake import Dissemination, Uptake
 from stepout.metrics.accuracy import Accuracy, users_with_items
 
 
@@ -24,13 +24,13 @@ class Evaluation:
     sampled: Accuracy | None = None
     valid: Accuracy | None = None
     at_cutoffs: dict[int, Accuracy | None] = field(default_factory=dict)
-    same_edges: Uptake | None = None
-    """This graph lacks only items without any edge, so its λ₁ and reach serve for these lists."""
+    given_dissemination: Dissemination | None = None
+    """A caller who has measured it already passes it here, for it takes the most time."""
 
     @cached_property
-    def uptake(self) -> Uptake:
-        """Return the base graph, with every list taken up."""
-        return self.same_edges or Uptake(self.base, self.shown)
+    def dissemination(self) -> Dissemination:
+        """Return λ₁ and the reach of the base graph with every list taken up."""
+        return self.given_dissemination or Uptake(self.base, self.shown).dissemination()
 
     @cached_property
     def crossing_hits(self) -> tuple[Floats, Floats] | None:

@@ -80,14 +80,14 @@ METRICS = {
     "lambda1": Metric(
         "Spread (λ₁)",
         "how easily news travels on the network; higher is easier",
-        lambda lists: lists.uptake.lambda1,
+        lambda lists: lists.dissemination.lambda1,
         format=".1f",
         in_terminal=True,
     ),
     "reach": Metric(
         "Reach",
         "the share of users who end up holding a piece of news",
-        lambda lists: lists.uptake.reach,
+        lambda lists: lists.dissemination.reach,
         is_share=True,
         in_terminal=True,
     ),

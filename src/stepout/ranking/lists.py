@@ -25,9 +25,12 @@ class Lists:
     @classmethod
     def ranking(cls, users: Ints, items: Ints, scores: Floats) -> "Lists":
         """Give ranks to entries that are in order already."""
-        starts = np.flatnonzero(np.diff(users, prepend=-1))
-        firsts = starts.repeat(np.diff(starts, append=len(users)))
-        return cls(users, items, (1 + np.arange(len(users)) - firsts).astype(np.int32), scores)
+        is_first = np.ones(len(users), bool)
+        is_first[1:] = users[1:] != users[:-1]
+        starts = np.flatnonzero(is_first).astype(np.int32)
+        ranks = np.arange(1, len(users) + 1, dtype=np.int32)
+        ranks -= starts.repeat(np.diff(starts, append=len(users)))
+        return cls(users, items, ranks, scores)
 
     @classmethod
     def of_rows(cls, users: Ints, items: Ints, scores: Floats) -> "Lists":

@@ -71,13 +71,13 @@ def model_scores(folder: Folder, point: Point) -> Vectors | Lists:
     if point.model == "random":
         drawn = baselines.random(load_matrix(folder.train).shape, point.seed or 0)
         # The first run folders do not record who is known.
-        return known_first(drawn, load_known(folder)) if folder.known.exists() else drawn
+        return _known_first(drawn, load_known(folder)) if folder.known.exists() else drawn
     if point.model == GIVEN:
         return Lists(**load_arrays(folder.candidates))
     return load_vectors(folder.model(point.base.name))
 
 
-def known_first(drawn: Vectors, known: Known) -> Vectors:
+def _known_first(drawn: Vectors, known: Known) -> Vectors:
     """Deal random rows to the known users and items first, so that no other shifts theirs."""
     users, items = (np.argsort(~side, stable=True).argsort() for side in (known.users, known.items))
     return Vectors(drawn.users[users], drawn.items[items])

@@ -71,7 +71,8 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
         at_cutoffs={
             k: accuracy_if_any(ranked.longest, test, k) if k <= length else None for k in cutoffs
         },
-        same_edges=without_test.uptake if known.users.all() else None,
+        # An item that only the test part names has no edge, but such a user has a list.
+        given_dissemination=without_test.dissemination if known.users.all() else None,
     )
     write_json(folder.known_metrics(point.name), _metrics(without_test, settings))
     write_json(folder.metrics(point.name), _metrics(measured, settings))

@@ -7,6 +7,7 @@ import polars as pl
 
 from stepout.data.raw import Raw
 from stepout.data.tables.readers import Reading, read_items, read_links, read_lists, read_parts
+from stepout.data.vocabulary import distinct_ids, with_coded_ids
 from stepout.settings.schema import DatasetSettings
 
 
@@ -15,7 +16,7 @@ def read(folder: Path, settings: DatasetSettings) -> Raw:
 
     def noted(reading: Reading) -> pl.DataFrame:
         notes.append(reading.note)
-        return reading.rows
+        return with_coded_ids(reading.rows.lazy())
 
     given = {"train": settings.interactions, "valid": settings.valid, "test": settings.test}
     paths, parts = {part: path for part, path in given.items() if path is not None}, {}
@@ -24,7 +25,7 @@ def read(folder: Path, settings: DatasetSettings) -> Raw:
         other_events += others
     # The test file must not decide how another file is read.
     known = pl.concat(rows.select("user", "item") for part, rows in parts.items() if part != "test")
-    users, items = known["user"].unique(), known["item"].unique()
+    users, items = distinct_ids(known["user"]), distinct_ids(known["item"])
     rows = pl.concat(parts.values(), how="diagonal").lazy()
     raw = Raw(
         rows,

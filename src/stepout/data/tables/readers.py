@@ -13,6 +13,7 @@ from stepout.data.tables.formats import read_table
 from stepout.data.tables.layout import Context
 from stepout.data.tables.table import malformed
 from stepout.data.tables.times import are_dates, are_times, read_times
+from stepout.data.vocabulary import with_coded_ids
 from stepout.settings.schema import DatasetSettings
 
 NO_IDS = pl.Series(dtype=pl.String)
@@ -155,12 +156,21 @@ def read_lists(path: Path, settings: DatasetSettings, known: pl.Series = NO_IDS)
     for key, tiers in (("rank", names.RANK), ("score", names.SCORE)):
         if (column := columns.find(Role(key, tiers, lambda _: False))) is not None:
             rows = rows.with_columns(values.amounts(columns.table, column).alias(key))
+    rows, note = with_coded_ids(rows.lazy()), columns.note()
+    del columns  # its text is the largest thing in memory
     if "score" not in rows:
         place = pl.col("rank") if "rank" in rows else pl.int_range(pl.len())
         rows = rows.with_columns(score=1 / place.rank().over("user"))
-    by_rank = ["rank"] if "rank" in rows else []
-    rows = rows.sort(*by_rank, -pl.col("score"), "item")
-    return Reading(rows.select("user", "item", "score"), columns.note())
+    return Reading(_best_first(rows).select("user", "item", "score"), note)
+
+
+def _best_first(lists: pl.DataFrame) -> pl.DataFrame:
+    """Sort the rows of each user whose rows are not together and in order, as most are."""
+    user, keys = pl.col("user"), [pl.col("rank")] * ("rank" in lists) + [-pl.col("score")]
+    goes_on = user.eq_missing(user.shift()) & (keys[0] > keys[0].shift())
+    starts = lists.filter(~goes_on)["user"]
+    is_unsorted = user.is_in(starts.filter(starts.is_duplicated()).unique().implode())
+    return pl.concat([lists.filter(~is_unsorted), lists.filter(is_unsorted).sort(*keys, "item")])
 
 
 def read_exclusions(
