@@ -49,13 +49,10 @@ def fit_weights(found: Signals, targets: Floats, folds: Ints, rng: np.random.Gen
     """
     if np.count_nonzero(targets) < _LEAST_HITS:
         return UNFITTED
-    # A drawn miss stands for those that were not drawn.
     rate = min(1, _MOST_MISSES / len(targets))
     drawn = np.flatnonzero((targets > 0) | (rng.random(len(targets), np.float32) < rate))
-    sizes, values = (
-        found.sizes - found.sizes.mean(axis=1, keepdims=True),
-        found.values.take(drawn, axis=1),
-    )
+    sizes = found.sizes - found.sizes.mean(axis=1, keepdims=True)
+    values = found.values.take(drawn, axis=1)
     sample = Signals(np.searchsorted(drawn, found.starts), found.items[drawn], values, sizes)
     features = np.empty((len(TERMS), *values.shape), np.float32)
     for term, out in zip(sample.terms(), features, strict=True):
@@ -64,6 +61,7 @@ def fit_weights(found: Signals, targets: Floats, folds: Ints, rng: np.random.Gen
     scales = np.array([feature.std() for feature in features])
     scales[scales < 1e-6] = np.inf
     features /= scales[:, None]
+    # A drawn miss stands for those that were not drawn.
     offsets = np.where(targets[drawn] > 0, 0, -np.log(rate)).astype(np.float32)
     targets = (targets[drawn] / targets[targets > 0].mean()).astype(np.float32)
 

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
 
-from stepout.kernels.lanes import call_llvm, typed_intrinsic
+from stepout.kernels.lanes import call_llvm, copies, typed_intrinsic
 
 BYTE_LANES = 64
 LARGEST_CODE = 90
@@ -32,10 +32,7 @@ _LANES = _Shorts()
 
 def _repeated(builder: Any, value: Any) -> Any:
     """Fill a vector with copies of an integer of 16 or 32 bits."""
-    count = BYTE_LANES * 16 // value.type.width
-    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _INT32(0))
-    copies = builder.shuffle_vector(first, first, ir.VectorType(_INT32, count)(None))
-    return builder.bitcast(copies, _SHORTS)
+    return builder.bitcast(copies(builder, value, BYTE_LANES * 16 // value.type.width), _SHORTS)
 
 
 def _row(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -18,7 +18,6 @@ from stepout.arrays import Floats
 LANES = 32
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)
-_MASK = ir.VectorType(ir.IntType(1), LANES)
 _WORDS = ir.VectorType(_INT32, LANES)
 _BYTES_PER_CACHE_LINE = 64
 
@@ -34,13 +33,15 @@ typed_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 def call_llvm(builder: Any, name: str, returns: Any, *args: Any, **flags: Any) -> Any:
+    """Emit a call of one of LLVM's own functions."""
     kind = ir.FunctionType(returns, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, LANES)(None))
+def copies(builder: Any, value: Any, count: int = LANES) -> Any:
+    """Emit a vector that holds this value `count` times."""
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, count)(None))
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any, Any]:
@@ -58,7 +59,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any
             start, ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES).as_pointer()
         ),
         builder.icmp_signed(">=", remaining, _INT32(LANES)),
-        builder.icmp_signed("<", lanes, _broadcast(builder, remaining)),
+        builder.icmp_signed("<", lanes, copies(builder, remaining)),
     )
 
 
@@ -131,7 +132,7 @@ def prefetch(_: Any, x: Any, row: Any, column: Any) -> Any:
 @typed_intrinsic
 def broadcast(_: Any, value: Any) -> Any:
     """Return a vector with this value in every lane."""
-    return _LANES(types.float32), lambda _, builder, __, args: _broadcast(builder, args[0])
+    return _LANES(types.float32), lambda _, builder, __, args: copies(builder, args[0])
 
 
 @typed_intrinsic
@@ -160,7 +161,7 @@ def any_above(_: Any, value: Any, floor: Any) -> Any:
     """Return whether any lane is greater than `floor`."""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        above = builder.fcmp_ordered(">", args[0], _broadcast(builder, args[1]))
+        above = builder.fcmp_ordered(">", args[0], copies(builder, args[1]))
         return call_llvm(builder, f"llvm.vector.reduce.or.v{LANES}i1", ir.IntType(1), above)
 
     return types.boolean(_LANES, types.float32), emit

@@ -43,6 +43,10 @@ class Rows(NamedTuple):
         return cls(starts, columns, np.ascontiguousarray(matrix.data, np.float32))
 
     @classmethod
+    def empty(cls, count: int) -> "Rows":
+        return cls(np.zeros(count + 1, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
+
+    @classmethod
     def heaviest_first(cls, matrix: Sparse) -> "Rows":
         """Sort each row that a walk would cut short by falling value, and then as it is stored."""
         starts, columns, values = cls.of(matrix.copy())
@@ -69,6 +73,14 @@ class Rows(NamedTuple):
         stored = (starts - ends[:-1]).repeat(sizes)
         stored += np.arange(ends[-1], dtype=np.int32)
         return Rows(ends, self.columns[stored], self.values[stored])
+
+    def placed_at(self, rows: Ints, count: int) -> "Rows":
+        """Return `count` rows, with these at the ascending `rows`. The others are empty."""
+        return self._replace(starts=self.starts[np.searchsorted(rows, np.arange(count + 1))])
+
+    def entry_rows(self) -> Ints:
+        """Return the row of each entry."""
+        return np.arange(len(self.starts) - 1, dtype=np.int32).repeat(np.diff(self.starts))
 
     def block(self, rows: slice) -> "Rows":
         """Return some consecutive rows, which share these arrays."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stepout.arrays import Floats, Ints, Sparse
+from stepout.arrays import Floats, Sparse
 from stepout.blending.blend import CANDIDATES, Blend
 from stepout.data.network import row_sizes
 from stepout.kernels.signals import Neighbourhood
@@ -17,11 +17,21 @@ from stepout.ranking.scores import ranked
 _MOST_CANDIDATES, _LEAST_EACH = 60_000_000, 30
 
 
+def without_width(n_users: int, n_items: int) -> Vectors:
+    """Return the vectors of another system, which has only lists."""
+    return Vectors(np.empty((n_users, 0), np.float32), np.empty((n_items, 0), np.float32))
+
+
+def as_rows(lists: Lists, n_users: int) -> Rows:
+    """Return a row of items and scores for every user. The lists must be sorted by user."""
+    starts = as_starts(np.searchsorted(lists.users, np.arange(n_users + 1, dtype=np.int32)))
+    return Rows(starts, np.asarray(lists.items, np.int32), np.asarray(lists.scores, np.float32))
+
+
 def blend_of(model: Vectors | Lists, world: Neighbourhood, weights: Floats) -> Blend:
-    """Return the blend of a model, or of another system's lists, whose vectors have no width."""
+    """Return the blend of a model, or of another system's lists."""
     if isinstance(model, Lists):
-        sizes = len(world.items_of.starts) - 1, len(world.item_signals)
-        model = Vectors(*(np.empty((size, 0), np.float32) for size in sizes))
+        model = without_width(len(world.items_of.starts) - 1, len(world.item_signals))
     return Blend(world, model, weights)
 
 
@@ -35,8 +45,7 @@ def best_of_model(model: Vectors | Lists, owned: Sparse, device: str) -> Rows:
     else:
         lists = ranked(model, owned, owned.shape[1])
         lists = replace(lists, scores=-np.log(lists.ranks))
-    starts = as_starts(np.searchsorted(lists.users, np.arange(owned.shape[0] + 1, dtype=np.int32)))
-    return Rows(starts, np.asarray(lists.items, np.int32), np.asarray(lists.scores, np.float32))
+    return as_rows(lists, owned.shape[0])
 
 
 def _candidates_each(owned: Sparse) -> int:
@@ -58,10 +67,4 @@ def as_scores(model: Vectors | Lists, candidates: Rows, bounds: Floats) -> Resco
     """Return the model's scores with those of the blended candidates in their place."""
     if isinstance(model, Vectors):
         return Rescored(model, candidates, bounds)
-    users = np.arange(len(bounds), dtype=np.int32).repeat(np.diff(candidates.starts))
-    return Lists.ranking(users, candidates.columns, candidates.values)
-
-
-def for_all_users(rows: Rows, users: Ints, count: int) -> Rows:
-    """Spread the rows of these users, who ascend, over `count` rows. The others are empty."""
-    return rows._replace(starts=rows.starts[np.searchsorted(users, np.arange(count + 1))])
+    return Lists.ranking(candidates.entry_rows(), candidates.columns, candidates.values)

@@ -13,13 +13,13 @@ from stepout.kernels.search import Search, best_of_rows, close_items, close_pair
 from stepout.kernels.signals import Profiles
 from stepout.kernels.walks import Rows
 from stepout.models.vectors import Vectors
-from stepout.ranking.blended import bounds_of
+from stepout.ranking.blended import as_rows, bounds_of, without_width
 from stepout.ranking.index import ItemIndex
 from stepout.ranking.lists import Lists
 from stepout.ranking.rescored import Rescored
 from stepout.ranking.scores import Scores
 
-# Under this share of the items, their vectors are read sooner than the bytes of all.
+# If a filter leaves less than this share of the items, scoring just those beats the index.
 _FEW = 0.05
 
 
@@ -28,12 +28,17 @@ class People(NamedTuple):
 
     users: Ints
     """This is their number in the run, or -1."""
-    likes: Ints
-    """They take the rule's numbers of this known user."""
+    lookalikes: Ints
+    """The re-ranker treats them as it does this known user. A known user is their own."""
     vectors: Floats
     excluded: Rows
     stored: Page
     """These entries stay in their lists, as far as the filter lets them."""
+
+    def take(self, rows: Ints) -> "People":
+        users, lookalikes, vectors, excluded, stored = self
+        page = Page(stored.items[rows], stored.scores[rows])
+        return People(users[rows], lookalikes[rows], vectors[rows], excluded.take(rows), page)
 
 
 class Ranked(NamedTuple):
@@ -47,7 +52,7 @@ class Ranked(NamedTuple):
 
 @dataclass(frozen=True)
 class LiveRanker:
-    """This takes the way of every list: from scores to candidates, and then by the rule."""
+    """This ranks as a run does: it finds the candidates, and re-ranks them by the stored rule."""
 
     vectors: Vectors
     """Another system's candidates have vectors without width."""
@@ -59,10 +64,8 @@ class LiveRanker:
     def of(cls, scores: Scores, rule: StoredRule) -> "LiveRanker":
         count = len(rule.user_terms)
         if isinstance(scores, Lists):
-            vectors = Vectors(rule.user_terms[:, :0], rule.item_terms[:, :0])
-            starts = np.searchsorted(scores.users, np.arange(count + 1)).astype(np.int32)
-            listed = Rows(starts, scores.items.astype(np.int32), scores.scores)
-            heads = Heads(listed, np.full(count, np.nan, np.float32))
+            vectors = without_width(count, len(rule.item_terms))
+            heads = Heads(as_rows(scores, count), np.full(count, np.nan, np.float32))
         elif isinstance(scores, Rescored):
             vectors, heads = scores.vectors, Heads(scores.candidates, scores.bounds)
         else:
@@ -87,19 +90,14 @@ class LiveRanker:
 
         Stored candidates are often enough, and then only the offered items need the vectors.
         """
-        heads = Heads(self.heads.rows.take(people.users), self.heads.bounds[people.users])
+        heads = _heads_of(self.heads, people.users)
         if is_open is not None and np.count_nonzero(is_open) < _FEW * len(is_open):
             search = self.index.search_among(people.vectors, is_open.nonzero()[0])
             return self._rank(search, heads, people, n, None)[0]
         index = self._index_of_offers if len(heads.rows.columns) else self.index
         ranked, lacking = self._rank(index.search(people.vectors), heads, people, n, is_open)
         if len(lacking):
-            users, likes, vectors, excluded, stored = people
-            own = Page(stored.items[lacking], stored.scores[lacking])
-            rest = People(
-                users[lacking], likes[lacking], vectors[lacking], excluded.take(lacking), own
-            )
-            heads = Heads(heads.rows.take(lacking), heads.bounds[lacking])
+            rest, heads = people.take(lacking), _heads_of(heads, lacking)
             again = self._rank(self.index.search(rest.vectors), heads, rest, n, is_open)[0]
             for whole, part in zip(ranked, again, strict=True):
                 whole[lacking] = part
@@ -129,7 +127,7 @@ class LiveRanker:
         if is_open is not None:
             close_items(search.rough, is_open)
         items, scores, reranked, lacking = fill_lists(
-            search, heads, self.rule, people.users, people.likes, people.stored, n
+            search, heads, self.rule, people.users, people.lookalikes, people.stored, n
         )
         return Ranked(items, scores, reranked), lacking
 
@@ -143,5 +141,8 @@ def _best_of_model(search: Search, profiles: Profiles) -> Rows:
 
 
 def _no_heads(count: int) -> Heads:
-    rows = Rows(np.zeros(count + 1, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
-    return Heads(rows, np.full(count, np.inf, np.float32))
+    return Heads(Rows.empty(count), np.full(count, np.inf, np.float32))
+
+
+def _heads_of(heads: Heads, rows: Ints) -> Heads:
+    return Heads(heads.rows.take(rows), heads.bounds[rows])

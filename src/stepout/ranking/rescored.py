@@ -67,9 +67,8 @@ class Rescored:
     ) -> Lists:
         """Rank the items that are no candidates. The lists name each user by their position."""
         own, excluded = self.candidates.take(users), excluded_pairs[users]
-        rows = np.arange(len(users), dtype=np.int32).repeat(np.diff(own.starts))
         kept = is_allowed[own.columns]
-        listed = indicator(rows[kept], own.columns[kept], excluded.shape)
+        listed = indicator(own.entry_rows()[kept], own.columns[kept], excluded.shape)
         vectors = Vectors(self.vectors.users[users], self.vectors.items)
         return top_n(vectors, union(excluded, listed), n, None, np.flatnonzero(~is_allowed), device)
 

@@ -13,7 +13,7 @@ from stepout.runs.interactions import load_interactions
 from stepout.runs.store import load_matrix
 from stepout.serving.contents import Contents
 
-NO_ROW = Rows(np.zeros(2, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))
+NO_ROW = Rows.empty(1)
 NOBODY = Profiles(np.full(1, -1, np.int32), NO_ROW, NO_ROW, NO_ROW)
 
 

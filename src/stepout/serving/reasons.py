@@ -75,7 +75,7 @@ def reasons_for(
 
     labels = run.once("communities", lambda: communities_of(ranker.rule, run.folder))
     is_placed = np.diff(own.starts) + np.diff(profiles.friends.starts) > 0
-    homes = np.where(is_placed, labels[people.likes], -1)[:, None]
+    homes = np.where(is_placed, labels[people.lookalikes], -1)[:, None]
     theirs = labels[len(run.catalogue.users) :][lists]
     outside = (homes != theirs) & (homes >= 0) & (theirs >= 0)
     friends = friends_with(lists, profiles.friends, items_of(run))

@@ -16,7 +16,6 @@ from stepout.metrics.accuracy import list_accuracy, users_with_items
 from stepout.metrics.uncertainty import clearly_above
 from stepout.models.baselines import same_for_all
 from stepout.models.vectors import Vectors
-from stepout.ranking.blended import for_all_users
 from stepout.ranking.rescored import Rescored
 from stepout.ranking.scores import Scores, ranked
 from stepout.seeds import stream
@@ -50,7 +49,7 @@ class Baselines:
         weighted, count = self.evidence.weighted(weighting), self.valid.shape[0]
         own, scales = Rows.heaviest_first(weighted[users]), np.ones(weighted.shape[1])
         rows = best_of_product(own, nearest, scales, own, lengths)
-        return Rescored(fill, for_all_users(rows, users, count), np.zeros(count, np.float32))
+        return Rescored(fill, rows.placed_at(users, count), np.zeros(count, np.float32))
 
     def tune_recent(self) -> float | None:
         """Return the best half-life for `recent`, which is None without times."""
