@@ -6,19 +6,30 @@ from playwright.sync_api import sync_playwright
 
 
 @contextmanager
-def page_at(address, width=1500, height=900, touch=False):
-    """Open a page in headless Chromium, which can reach nothing but files and loopback."""
-    chromium = (
+def chromium():
+    """Start headless Chromium, which can reach nothing but files and loopback.
+
+    Yield a function that opens a page, with storage of its own, for the length of a block.
+    """
+    path = (
         shutil.which("chromium")
         or shutil.which("chromium-browser")
         or shutil.which("google-chrome")
     )
-    if chromium is None:
+    if path is None:
         pytest.skip("Chromium is not on the PATH")
-    closed = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
+    options = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
+    options += ["--disable-gpu"]  # emulating one is slow
+
+    @contextmanager
+    def page_at(address, width=1500, height=900, touch=False):
+        viewport = {"width": width, "height": height}
+        with browser.new_context(viewport=viewport, has_touch=touch) as context:
+            page = context.new_page()
+            page.goto(address)
+            yield page
+
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=closed)
-        page = browser.new_page(viewport={"width": width, "height": height}, has_touch=touch)
-        page.goto(address)
-        yield page
+        browser = playwright.chromium.launch(executable_path=path, args=options)
+        yield page_at
         browser.close()

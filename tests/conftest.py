@@ -1,4 +1,8 @@
+import gc
 import os
+import shutil
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -10,11 +14,23 @@ from hypothesis import HealthCheck, settings
 os.environ.update(
     LOKY_MAX_CPU_COUNT="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OMP_WAIT_POLICY="passive"
 )
+# Or else each subprocess would compile the whole package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import numba
 
 import stepout
+from browser import chromium
 from samples import SMALL, write_town
+from stepout import source_code
+from stepout.report import figure
+from stepout.settings.compose import composed
+from stepout.settings.extensions import is_import_path
+
+DRAW_FRONT = figure.draw_front
+
+# By default, the collector spends seconds on the lasting objects of torch, numba and MLflow.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "seeded",
@@ -45,6 +61,33 @@ def _own_environment(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _quick_runs():
+    """Spare the runs in this process the fixed costs that would be half of a small one's time.
+
+    pareto.png stays empty unless a test asks for `with_figure`, no file waits for the disk, and
+    what follows from the package's own code and conf/ is worked out once.
+    """
+    source_files = source_code.source_files
+    own_files, own_values = cache(source_files), cache(composed)
+
+    def files(module, roots=(source_code.ROOT,)):
+        is_own = list(roots) == [source_code.ROOT]
+        return list(own_files(module)) if is_own else source_files(module, roots)
+
+    def values(overrides, **more):
+        if more or any(is_import_path(word.partition("=")[2]) for word in overrides):
+            return composed(overrides, **more)
+        return deepcopy(own_values(tuple(overrides)))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(figure, "draw_front", lambda *given: given[-1].touch())
+        patch.setattr(os, "fsync", lambda _: None)
+        patch.setattr(source_code, "source_files", files)
+        patch.setattr("stepout.api.settings.composed", values)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -57,9 +100,15 @@ def _one_thread():
 
 
 @pytest.fixture
-def no_figure(monkeypatch):
-    """Leave pareto.png empty. Drawing it is a third of a small run's time."""
-    monkeypatch.setattr("stepout.report.figure.draw_front", lambda *given: given[-1].touch())
+def with_figure(monkeypatch):
+    monkeypatch.setattr(figure, "draw_front", DRAW_FRONT)
+
+
+@pytest.fixture(scope="module")
+def page_at():
+    """Playwright occupies the thread's event loop, so one browser serves no more than one file."""
+    with chromium() as page_at:
+        yield page_at
 
 
 @pytest.fixture(scope="session")
@@ -77,6 +126,7 @@ def demo_run(tmp_path_factory):
     """
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("LOKY_MAX_CPU_COUNT")
+        patch.setattr(figure, "draw_front", DRAW_FRONT)
         return stepout.run(out=tmp_path_factory.mktemp("demo") / "run", overrides=SMALL)
 
 
@@ -84,3 +134,18 @@ def demo_run(tmp_path_factory):
 def town(tmp_path_factory):
     """Paths of a user's own files."""
     return write_town(tmp_path_factory.mktemp("town"))
+
+
+@pytest.fixture(scope="session")
+def town_run(town, tmp_path_factory):
+    """Return a function that puts a finished run on `town` into `out`. Each is made only once."""
+
+    @cache
+    def original(overrides):
+        out = tmp_path_factory.mktemp("town_run") / "run"
+        return stepout.run(**town, out=out, overrides=overrides).path
+
+    def town_run(*overrides, out="run"):
+        return stepout.load(shutil.copytree(original(overrides), out))
+
+    return town_run

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,11 @@ import polars as pl
 import psutil
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy.sparse import csr_array
 
 from stepout.settings.compose import composed
 from stepout.settings.schema import checked
 from stepout.testing import planted
+from stepout.testing.synthetic import sparse as sparse
 
 ROOT = Path(__file__).parents[1]
 QUICK = [
@@ -30,6 +31,8 @@ BRIEF = [*QUICK, "train.max_epochs=2"]
 """These suit a test for which it does not matter what the models learn."""
 ONE_MODEL = ["experiment=quick", "model=diffnet", "sweep=[]", "blend=false", "rerank=none"]
 """These make the least run: the plain lists of the model that trains fastest."""
+ONE_BLEND = [*BRIEF, "experiment=quick", "model.temperature=0.2", "sweep=[]", "rerank=none"]
+"""These make one short training, whose lists are blended."""
 SMALL = [
     *QUICK,
     "rerank.model.temperature=0.2",
@@ -41,12 +44,9 @@ SMALL = [
 ]
 
 
+@cache
 def settings_with(*overrides):
     return checked(composed(overrides))
-
-
-def sparse(dense):
-    return csr_array(np.asarray(dense, np.float32))
 
 
 def masks(rows, columns):

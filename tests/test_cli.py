@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stepout
-from samples import QUICK, ROOT, town_frames
+from samples import BRIEF, ONE_MODEL, ROOT, town_frames
 from stepout import progress
 from stepout.api.frames import as_paths
 from stepout.cli.main import main
@@ -21,7 +21,7 @@ from stepout.data import limits
 from stepout.errors import InputError
 from stepout.settings.compose import composed
 
-ONE = [*QUICK, "experiment=quick", "sweep=[]", "rerank=none"]
+ONE = [*BRIEF, *ONE_MODEL]
 STEPOUT = [sys.executable, "-m", "stepout"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd and a POSIX shell")
 
@@ -38,7 +38,7 @@ def test_help_has_examples_and_imports_nothing_heavy():
 
 def test_run_says_what_it_read_and_chose_and_recommend_prints_csv(capsys):
     town_frames()[0].with_columns(pl.col("user_id").replace("u1", "-x_1")).write_csv("a.csv")
-    main(["run", *QUICK[:2], "--interactions", "a.csv", "--out", "run", *QUICK[2:]])
+    main(["run", *BRIEF[:2], "--interactions", "a.csv", "--out", "run", *BRIEF[2:]])
     out, err = capsys.readouterr()
     assert "user = 'user_id', item = 'item_id'" in err
     assert "Chosen: " in out
@@ -91,6 +91,10 @@ def pipe_of(content):
 
 
 def test_a_run_finishes_and_a_failure_fails_though_nobody_listens(town):
+    # The steps that say most run again, and the slow ones need not.
+    stepout.run(town["interactions"], out="run", overrides=ONE)
+    for name in ("clean/facts.json", "split/facts.json", "recommendations.parquet"):
+        Path("run", name).unlink()
     with unread_pipe() as pipe:
         for table, status in (("none.csv", 2), (town["interactions"], 0)):
             command = [*STEPOUT, "run", "--interactions", table, "--out", "run", *ONE]
@@ -128,6 +132,7 @@ def in_cp1252(*command):
 
 def test_under_cp1252_text_is_spelled_out_and_csv_stays_utf8():
     town_frames()[0].with_columns(pl.col("item_id") + "東").write_csv("a.csv")
+    stepout.run("a.csv", out="r", overrides=ONE)
     assert b"lambda1 of an edge list" in in_cp1252(*STEPOUT, "--help")
     assert b"Chosen: " in in_cp1252(*STEPOUT, "run", "--interactions", "a.csv", "--out", "r", *ONE)
     assert "東" in in_cp1252(*STEPOUT, "recommend", "r").decode()

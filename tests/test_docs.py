@@ -31,7 +31,7 @@ def start(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES)
-def test_the_examples_print_what_the_page_shows(page, start, no_figure):
+def test_the_examples_print_what_the_page_shows(page, start):
     shutil.copytree(start, ".", dirs_exist_ok=True)
     shorter = ["train.max_epochs=10"] if page == "docs/extending.md" else []
     examples = [example for example in follow(page, *shorter) if example.shown is not None]

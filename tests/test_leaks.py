@@ -19,6 +19,8 @@ TINY = [
     "train.max_epochs=4",
     "rerank.model.temperature=0.2",
     "rerank.model.batches=2",
+    "rerank.model.dim=16",
+    "model.batches=2",
     "choose.keep_ndcg=0",
     "evaluation.sampled_items=30",
     "features.dim=8",
@@ -61,7 +63,6 @@ FREE = sorted({(f"u{u}", f"i{i}") for u in range(1, 120) for i in range(80)} - p
 HELD_OUT = (*FREE[0], 5, START, "fine")
 NEW_PAIRS = [(user, item) for user in NEW_USERS for item in NEW_ITEMS]
 RUNS = settings(max_examples=3, phases=[Phase.explicit, Phase.generate])
-pytestmark = pytest.mark.usefixtures("no_figure")
 
 
 def outcome(interactions, *overrides, **tables):

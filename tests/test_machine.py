@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import torch
 
@@ -72,6 +74,7 @@ def test_the_gpus_path_gives_the_cpus_metrics(demo_run, monkeypatch, capsys):
 
     monkeypatch.setattr(Backend, "on", lambda device: Backend(torch.device(where), device == "cpu"))
     monkeypatch.setattr(on_torch, "best_items_on", ranking)
+    shutil.copytree(demo_run.path, "run")  # the steps that use no device need not run again
     front = stepout.run(out="run", overrides=[*SMALL, "device=auto"]).front
     assert asked == {"cuda"}
     assert "Trained joint_plain on the GPU" in capsys.readouterr().err
@@ -122,5 +125,6 @@ def test_no_other_error_is_put_down_to_the_gpu(monkeypatch, tmp_path, capsys, wa
 def test_a_run_whose_gpu_fails_gives_the_cpus_front(demo_run, monkeypatch, capsys):
     on_cpu, busy = Backend.on("cpu"), raising(FAILURES[1])
     monkeypatch.setattr(Backend, "on", lambda device: on_cpu if device == "cpu" else busy())
+    shutil.copytree(demo_run.path, "run")
     assert stepout.run(out="run", overrides=[*SMALL, "device=auto"]).front.equals(demo_run.front)
     assert capsys.readouterr().err.count("The GPU failed") == 1

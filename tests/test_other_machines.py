@@ -41,7 +41,10 @@ print(*stepout.load(sys.argv[1]).recommend([sys.argv[2]], point="diffnet_plain")
 """
     user, home = demo_run.recommend(n=1)["user"][0], str(Path("home").absolute())
     folders = ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR", "NUMBA_CACHE_DIR")
-    out, _ = python("-c", script, demo_run.path, user, **dict.fromkeys(folders, home))
+    # Without optimising, the loops compile in half the time.
+    out, _ = python(
+        "-c", script, demo_run.path, user, NUMBA_OPT="0", **dict.fromkeys(folders, home)
+    )
     assert out.split() == demo_run.recommend([user], point="diffnet_plain")["item"].to_list()
 
 
@@ -74,7 +77,12 @@ def test_a_run_does_not_depend_on_the_default_encoding(town):
     assert "EncodingWarning" in err
     Path("items.csv").write_text("item_id,name\ni1,Café Ād 東京\n", "utf-8")
     tables = [word for role, path in town.items() for word in (f"--{role}", path)]
-    settings = ["experiment=quick", "train.max_epochs=2"]
+    settings = [
+        "experiment=quick",
+        "train.max_epochs=2",
+        "model.temperature=0.2",
+        "rerank.points=2",
+    ]
     _, err = python(
         "-m", "stepout", "run", *tables, "--items", "items.csv", "--out", "run", *settings, **legacy
     )

@@ -1,8 +1,7 @@
 """What commit f6d1e65 wrote keeps working. fixtures/make_stored_run.py made the archive."""
 
+import io
 import json
-import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import stepout
+from stepout.cli.main import main
 from stepout.errors import RunFolderError
 from stepout.tracking.store import Store
 
@@ -117,9 +117,9 @@ def test_other_new_calls_say_how_to_refresh_it_and_then_work():
     assert all(len(call(run)) for call in NEW_CALLS)
 
 
-def test_the_command_serves_the_same_lists():
-    command = [sys.executable, "-m", "stepout", "recommend", "run", "-n", "5"]
-    printed = pl.read_csv(subprocess.check_output(command))
+def test_the_command_serves_the_same_lists(capsys):
+    main(["recommend", "run", "-n", "5"])
+    printed = pl.read_csv(io.StringIO(capsys.readouterr().out))
     assert printed["user", "item", "rank"].rows() == answer("lists")["user", "item", "rank"].rows()
 
 

@@ -74,6 +74,7 @@ def test_the_scale_of_the_scores_changes_nothing():
     assert fronts[0]["lambda1"][3] > fronts[0]["lambda1"][0]
 
 
+@pytest.mark.usefixtures("with_figure")
 def test_without_validation_no_point_is_chosen():
     stepout.rerank(TRAIN, LINKS, candidates=scored(), valid=VALID, out="run", **SETTINGS)
     run = stepout.rerank(TRAIN, LINKS, candidates=scored(), test=TEST, out="run", **SETTINGS)

@@ -1,6 +1,7 @@
 """Researchers' own code, from outside the checkout."""
 
 import re
+import shutil
 import subprocess
 import sys
 from functools import partial
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import stepout
-from samples import BRIEF, QUICK, ROOT, write_town
+from samples import BRIEF, ONE_MODEL, QUICK, ROOT, write_town
 from stepout.errors import SettingsError
 from stepout.settings.compose import composed
 from stepout.source_code import source_files
@@ -18,7 +19,6 @@ SCRIPT, OBJECTIVE = re.findall(
     r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.DOTALL
 )[:2]
 ALONE = [*QUICK, "blend=false", "rerank=none", "alpha=null"]
-pytestmark = pytest.mark.usefixtures("no_figure")
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def module(tmp_path, monkeypatch):
 
 
 def test_the_script_in_the_docs_draws_a_front():
-    shorter = 'out="MF", tracking={"enabled": False}, train={"max_epochs": 5})'
+    shorter = 'out="MF", tracking={"enabled": False}, train={"max_epochs": 2}, blend=False)'
     Path("mf.py").write_text(SCRIPT.replace('out="MF")', shorter), "utf-8")
     write_town(Path())
     done = subprocess.run([sys.executable, "mf.py"], capture_output=True, encoding="utf-8")
@@ -72,26 +72,32 @@ def test_classes_that_one_function_made_are_told_apart(town):
         return Scaled
 
     fronts = [
-        stepout.run(**town, out="run", model=scaled(factor), overrides=[*ALONE, "sweep=[]"]).front
+        stepout.run(
+            **town,
+            out="run",
+            model=scaled(factor),
+            overrides=[*ALONE, "sweep=[]", "train.max_epochs=4"],
+        ).front
         for factor in (1, 0)
     ]
-    ours = stepout.run(**town, overrides=[*ALONE, "sweep=[]"]).front
+    ours = stepout.run(**town, overrides=[*ALONE, "sweep=[]", "train.max_epochs=4"]).front
     assert fronts[0]["ndcg"].equals(ours["ndcg"])
     assert not fronts[1]["ndcg"].equals(ours["ndcg"])
 
 
 def test_a_named_model_is_reranked_and_trains_on_dask(module, town):
     settings = [*BRIEF, f"rerank.model={module}.Factorisation", "sweep=[]", "alpha=null"]
-    local = stepout.run(**town, overrides=settings).front
+    local = stepout.run(**town, out="run", overrides=settings).front
     assert local["model"].to_list()[:5] == ["diffnet", "Factorisation", "blend", "blend", "blend"]
     assert local["rerank"].count() == 2
-    assert stepout.run(**town, overrides=[*settings, "runner=dask"]).front.equals(local)
+    shutil.rmtree("run/models")
+    assert stepout.run(**town, out="run", overrides=[*settings, "runner=dask"]).front.equals(local)
 
 
 def test_a_run_folder_never_has_its_code_imported(module, town):
     named = f"model={module}.Factorisation"
     lists = stepout.run(
-        **town, out="run", overrides=[*BRIEF, "experiment=quick", named]
+        **town, out="run", overrides=[*BRIEF, "experiment=quick", "sweep=[]", named]
     ).recommend()
     assert stepout.run(**town, like="run", overrides=[named]).recommend().equals(lists)
     Path(f"{module}.py").write_text("raise SystemExit('imported')", "utf-8")
@@ -99,7 +105,10 @@ def test_a_run_folder_never_has_its_code_imported(module, town):
     assert stepout.load("run").recommend().equals(lists)
     with pytest.raises(SettingsError, match="never trusted"):
         stepout.run(**town, like="run")
-    assert "diffnet_plain" in stepout.run(**town, out="run", overrides=ALONE).front["point"]
+    assert (
+        "diffnet_plain"
+        in stepout.run(**town, out="run", overrides=[*BRIEF, *ONE_MODEL]).front["point"]
+    )
 
 
 @pytest.mark.parametrize(

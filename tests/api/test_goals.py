@@ -64,6 +64,7 @@ def test_served_lists_obey_keep_the_cap_and_exclusions(keep):
     assert ("3", "7") not in pairs(served)
 
 
+@pytest.mark.usefixtures("with_figure")
 def test_without_validation_the_points_are_placed_and_nothing_is_estimated():
     run = rerank("rerank=bridge", valid=None)
     assert run.front["point"][3] == "given_bridge_3"

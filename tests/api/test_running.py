@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 
 import stepout
-from samples import QUICK, SMALL, pairs, town_frames, write_town
+from samples import BRIEF, ONE_BLEND, ONE_MODEL, QUICK, SMALL, pairs, town_frames, write_town
 from stepout.api.settings import settings_for
 from stepout.errors import InputError, SettingsError
 
-ONE = [*QUICK, "experiment=quick", "sweep=[]", "rerank=none"]
+ONE = [*BRIEF, *ONE_MODEL]
 
 
 def test_two_clean_runs_give_the_same_front_and_lambda1_rises(demo_run):
@@ -31,20 +31,22 @@ def test_only_training_has_epochs_in_the_timings(demo_run):
     assert "validate" in timings["step"]
 
 
-def test_the_format_and_the_order_of_rows_change_nothing(town, tmp_path):
+def test_the_format_and_the_order_of_rows_change_nothing(town_run, tmp_path):
     interactions, links = town_frames()
     shuffled = interactions.sample(fraction=1, shuffle=True, seed=0)
     shuffled.write_parquet("a.parquet")
     shuffled.write_excel("a.xlsx")
-    expected = stepout.run(**town, out="csv", overrides=ONE).front
+    expected = town_run(*ONE_BLEND).front
     forms = [
         "a.parquet",
         tmp_path / "a.xlsx",
         shuffled.lazy(),
         shuffled.to_pandas().set_index("user_id"),
     ]
-    for k, form in enumerate(forms):
-        assert stepout.run(form, links.reverse(), out=str(k), overrides=ONE).front.equals(expected)
+    for form in forms:
+        assert stepout.run(form, links.reverse(), out="run", overrides=ONE_BLEND).front.equals(
+            expected
+        )
 
 
 def test_awkward_ids_come_back_exactly_and_stay_text_in_a_spreadsheet(capsys):
@@ -59,8 +61,8 @@ def test_awkward_ids_come_back_exactly_and_stay_text_in_a_spreadsheet(capsys):
     assert "an apostrophe before 1 id(s)" in capsys.readouterr().err
 
 
-def test_dislikes_and_exclusions_are_never_served(town):
-    first = stepout.run(**town, out="run", overrides=ONE).recommend(["u1", "u2", "u3"], n=1)
+def test_dislikes_and_exclusions_are_never_served(town, town_run):
+    first = town_run(*ONE_BLEND).recommend(["u1", "u2", "u3"], n=1)
     disliked, for_all, for_one = first.select("user", "item").rows()
     liked = town_frames()[0].with_columns(stars=5)
     # The run does not know grump, who likes nothing, or ghost.
@@ -69,7 +71,7 @@ def test_dislikes_and_exclusions_are_never_served(town):
     rows = pl.concat([liked, pl.DataFrame(dislikes, liked.schema, orient="row")])
     excluded = [(None, for_all[1]), for_one, ("grump", barred), ("ghost", barred)]
     exclude = pd.DataFrame(excluded, columns=["user", "item"])
-    run = stepout.run(rows, town["links"], exclude=exclude, out="run", overrides=ONE)
+    run = stepout.run(rows, town["links"], exclude=exclude, out="run", overrides=ONE_BLEND)
     assert run.summary["dropped"]["dislikes"] == 2
     for lists in (run.recommend(), run.recommend(n=500), run.recommend(n=500, point="popular")):
         assert not {disliked, for_one} & pairs(lists)
@@ -96,9 +98,9 @@ def test_more_sampled_items_than_there_are_means_all(town):
     assert more.equals(every)
 
 
-def test_a_cap_of_one_needs_no_reranker(town):
-    capped = stepout.run(**town, out="capped", overrides=[*ONE, "rerank.cap=1"])
-    assert capped.recommend().equals(stepout.run(**town, out="run", overrides=ONE).recommend())
+def test_a_cap_of_one_needs_no_reranker(town, town_run):
+    capped = stepout.run(**town, out="capped", overrides=[*ONE_BLEND, "rerank.cap=1"])
+    assert capped.recommend().equals(town_run(*ONE_BLEND).recommend())
 
 
 def test_like_keeps_the_cap_of_a_trained_choice(town):
@@ -120,14 +122,18 @@ def test_like_keeps_the_cap_of_a_trained_choice(town):
 def test_a_user_with_every_item_gets_an_empty_list():
     interactions, _ = town_frames()
     glutton = interactions.select(user_id=pl.lit("all"), item_id=pl.col("item_id").unique())
-    run = stepout.run(pl.concat([interactions, glutton]), out="run", overrides=ONE)
+    run = stepout.run(pl.concat([interactions, glutton]), out="run", overrides=ONE_BLEND)
     assert run.recommend("all").is_empty()
     assert run.recommend("all", n=50).is_empty()
 
 
 def test_like_trains_only_the_chosen_point_with_its_settings(town, tmp_path):
     last = stepout.run(
-        **town, out="run", overrides=QUICK, choose={"point": "diffnet_alpha3"}, seed=4
+        **town,
+        out="run",
+        overrides=[*QUICK, "rerank=none", "blend=false"],
+        choose={"point": "diffnet_alpha3"},
+        seed=4,
     )
     epochs = json.loads((last.path / "served/choice.json").read_bytes())["epochs"]
     this = stepout.run(**write_town(tmp_path, seed=1), like=last, out="run", evaluation={"n": 5})
@@ -159,7 +165,14 @@ def test_the_default_run_has_two_curves_and_serves_within_the_cap(demo_run):
 
 
 def test_like_follows_a_reranked_choice(town):
-    settings = [*QUICK, "rerank=bridge", "rerank.model=svdpp", "choose.point=blend_bridge_2"]
+    settings = [
+        *BRIEF,
+        "sweep=[]",
+        "alpha=null",
+        "rerank=bridge",
+        "rerank.model=svdpp",
+        "choose.point=blend_bridge_2",
+    ]
     last = stepout.run(**town, out="run", overrides=settings)
     this = stepout.run(**town, like=last, out="next")
     assert this.front["point"].to_list() == [
@@ -185,9 +198,9 @@ def test_like_refuses_another_method(demo_run, override):
         settings_for({}, [override], demo_run)
 
 
+@pytest.mark.usefixtures("with_figure")
 def test_repeats_give_a_row_per_seed_and_serve_the_first(town):
-    alone = [*ONE, "model=diffnet", "blend=false"]
-    front = stepout.run(**town, out="run", overrides=alone, repeats=2, seed=5).front
+    front = stepout.run(**town, out="run", overrides=ONE, repeats=2, seed=5).front
     rows = front.filter(pl.col("model") == "diffnet").select("point", "seed", "pareto", "chosen")
     assert rows.rows() == [
         ("diffnet_plain", 5, True, True),

@@ -112,13 +112,13 @@ def test_a_killed_search_goes_on_as_if_it_had_not_been(town):
     assert first.stat().st_mtime_ns == written
 
 
-@pytest.mark.parametrize("other", ["seed=1", "split.seed=1", "model.layers=3", "model=svdpp"])
-def test_a_study_takes_no_trials_of_other_data_or_settings(town, other):
+def test_a_study_takes_no_trials_of_other_data_or_settings(town):
     before = stepout.tune(**town, trials=1, out="STUDY", overrides=UNTRACKED)
-    with pytest.raises(RunFolderError, match="other data, settings or code"):
-        stepout.tune(**town, trials=2, out="STUDY", overrides=[*UNTRACKED, other])
-    after = stepout.tune(**town, trials=2, out="STUDY", overrides=UNTRACKED)
-    assert after.trials[:1].equals(before.trials)
+    for other in ("seed=1", "split.seed=1", "model.layers=3", "model=svdpp"):
+        with pytest.raises(RunFolderError, match="other data, settings or code"):
+            stepout.tune(**town, trials=2, out="STUDY", overrides=[*UNTRACKED, other])
+        after = stepout.tune(**town, trials=2, out="STUDY", overrides=UNTRACKED)
+        assert after.trials[:1].equals(before.trials)
 
 
 def test_each_trial_is_logged_once_and_without_the_users_paths(town):

@@ -122,7 +122,6 @@ def reranked(rows, *settings, **tables):
     return stepout.rerank(rows, candidates=lists, out="run", overrides=overrides, **tables)
 
 
-@pytest.mark.usefixtures("no_figure")
 def test_repeats_in_another_systems_test_part_weigh_no_training_pair():
     rows = fads()
     again = rows[:500].with_columns(pl.col("timestamp") + 1e8)
@@ -133,7 +132,6 @@ def test_repeats_in_another_systems_test_part_weigh_no_training_pair():
     assert found[0] == found[1]
 
 
-@pytest.mark.usefixtures("no_figure")
 def test_the_run_says_which_settings_had_nothing_to_work_on(capsys):
     pairs = fads().select("user", "item").unique(maintain_order=True)
     reranked(pairs, "blend=true", "half_life=0.1", "confidence=2")

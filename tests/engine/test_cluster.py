@@ -24,7 +24,6 @@ from stepout.errors import ClusterError, DivergedError, SettingsError
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-pytestmark = pytest.mark.usefixtures("no_figure")
 
 
 @contextmanager
@@ -58,6 +57,18 @@ def cluster(tmp_path_factory):
         yield address, homes, processes
 
 
+@pytest.fixture
+def _untrained(demo_run, _own_folder):
+    """Put the demo's run into ./run without its models, so that a run there must train them all.
+
+    The later steps are done again only if a model then differs.
+    """
+    shutil.copytree(demo_run.path, "run", ignore=shutil.ignore_patterns("models"))
+
+
+untrained = pytest.mark.usefixtures("_untrained")
+
+
 def run(*more):
     return stepout.run(out="run", overrides=[*SMALL, "runner=dask", *more])
 
@@ -74,6 +85,7 @@ def same_front(first, second):
     return (first.path / "front.csv").read_bytes() == (second.path / "front.csv").read_bytes()
 
 
+@untrained
 def test_workers_give_the_same_front_and_get_each_file_once(cluster, demo_run):
     address, homes, _ = cluster
     seen = set()
@@ -95,11 +107,13 @@ def sent(path):
     return path.parent.name != "models" and not path.name.startswith(".")
 
 
+@untrained
 def test_a_workers_error_reaches_the_user_as_it_is(cluster):
     with pytest.raises(DivergedError, match="lower rate"):
         run(f"runner.address={cluster[0]}", "model.rate=1e9")
 
 
+@untrained
 def test_a_killed_worker_loses_nothing(cluster, demo_run):
     address, _, processes = cluster
     with ThreadPoolExecutor() as pool, Client(address, set_as_default=False) as client:
@@ -113,6 +127,7 @@ def test_a_killed_worker_loses_nothing(cluster, demo_run):
         assert victim not in client.nthreads()
 
 
+@untrained
 def test_a_worker_that_dies_while_it_gets_the_data_loses_nothing(cluster, demo_run, tmp_path):
     address, homes, _ = cluster
     with worker(address, tmp_path / "frozen") as frozen, ThreadPoolExecutor() as pool:
@@ -126,6 +141,7 @@ def test_a_worker_that_dies_while_it_gets_the_data_loses_nothing(cluster, demo_r
     assert not list(homes[1].rglob("stepout-*"))
 
 
+@untrained
 def test_local_workers_serve_a_script_without_a_main_guard(demo_run):
     overrides = [*SMALL, "runner=dask", "runner.workers=2"]
     Path("script.py").write_text(
@@ -162,6 +178,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(capsys):
     )
 
 
+@untrained
 def test_no_worker_a_worker_with_other_code_and_a_lost_scheduler_are_clear_errors(tmp_path):
     other = shutil.copytree(ROOT / "src", tmp_path / "other")
     with (other / "stepout/models/diffnet.py").open("a") as file:

@@ -3,6 +3,7 @@ import itertools
 import json
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,19 +14,17 @@ from stepout.engine import runner
 from stepout.errors import DivergedError, RunFolderError
 from stepout.runs import staging
 
-pytestmark = pytest.mark.usefixtures("no_figure")
-
 
 class Killed(BaseException):
     pass
 
 
 @pytest.fixture
-def go(tmp_path, monkeypatch):
+def go(town, monkeypatch):
     """Runs into ./run, and returns the steps that were not skipped."""
-    files, execute = write_town(tmp_path), runner.execute
+    execute = runner.execute
 
-    def go(*overrides, die_at=None, death=Killed):
+    def go(*overrides, files=town, die_at=None, death=Killed):
         def watched(task, settings):
             if task.label == die_at:
                 raise death
@@ -40,11 +39,18 @@ def go(tmp_path, monkeypatch):
     return go
 
 
+@pytest.fixture
+def finished(town_run):
+    """Put into ./run what `go` would with these settings."""
+    return lambda *overrides: town_run(*BRIEF, *overrides)
+
+
 def trained(steps):
     return [step for step in steps if step.startswith("train@diffnet")]
 
 
 def test_only_what_changed_runs_again(go, tmp_path):
+    go = partial(go, files=write_town(tmp_path))
     assert len(trained(go())) == 3
     assert go() == []
     assert trained(go("alpha=2.5")) == ["train@diffnet_alpha2.5"]
@@ -54,8 +60,8 @@ def test_only_what_changed_runs_again(go, tmp_path):
     assert len(trained(go("alpha=2.5"))) == 3
 
 
-def test_a_damaged_result_is_made_again(go):
-    go()
+def test_a_damaged_result_is_made_again(go, finished):
+    finished()
     Path("run/models/diffnet_plain.npz").write_bytes(b"half")
     assert go() == ["train@diffnet_plain"]
 
@@ -69,8 +75,8 @@ def test_a_killed_run_is_no_run_and_resumes(go):
     assert stepout.load("run").front.height > 4
 
 
-def test_a_failed_run_leaves_the_last_one_whole(go):
-    go()
+def test_a_failed_run_leaves_the_last_one_whole(go, finished):
+    finished()
     Path("run/notes.txt").write_text("mine", encoding="utf-8")
     before = {path: path.read_bytes() for path in Path("run").rglob("*.*") if path.is_file()}
     with pytest.raises(OSError, match="No space"):
@@ -84,8 +90,8 @@ def test_a_failed_run_leaves_the_last_one_whole(go):
 
 
 @pytest.mark.parametrize("moves", [0, 3, 9])
-def test_a_run_killed_while_moving_in_opens_as_the_new_one(go, monkeypatch, moves):
-    go(*ONE_MODEL)
+def test_a_run_killed_while_moving_in_opens_as_the_new_one(go, finished, monkeypatch, moves):
+    finished(*ONE_MODEL)
     replace, left = Path.replace, iter(range(moves))
 
     def dying(path, target):
@@ -195,8 +201,8 @@ def test_inputs_inside_the_run_folder_stay(demo_run):
     assert all(path.read_bytes() == content for path, content in dump.items())
 
 
-def test_an_input_that_the_run_would_write_over_is_refused(go):
-    go(*ONE_MODEL)
+def test_an_input_that_the_run_would_write_over_is_refused(go, finished):
+    finished(*ONE_MODEL)
     served = Path("run/recommendations.csv")
     before = served.read_bytes()
     Path("link.csv").symlink_to(served)
@@ -209,8 +215,8 @@ def test_an_input_that_the_run_would_write_over_is_refused(go):
 @pytest.mark.parametrize(
     "name", ["models/diffnet_alpha3.npz", "reranked", "raw/yelp_academic_dataset_user.json"]
 )
-def test_a_users_file_of_a_name_that_the_run_needs_is_refused(go, name):
-    go(*ONE_MODEL)
+def test_a_users_file_of_a_name_that_the_run_needs_is_refused(finished, name):
+    finished(*ONE_MODEL)
     Path("run", name).write_bytes(b"mine")
     with pytest.raises(RunFolderError, match=f"no record of writing run.{name}"):
         stepout.run(out="run", overrides=SMALL)
@@ -219,7 +225,8 @@ def test_a_users_file_of_a_name_that_the_run_needs_is_refused(go, name):
 
 def test_what_a_killed_run_made_for_other_settings_does_not_move_in(go):
     with pytest.raises(Killed):
-        go(die_at="serve")
+        go("experiment=quick", "model=diffnet", "sweep=[]", die_at="serve")
+    assert list(Path("run").glob(".stepout-work/reranked/*"))
     go(*ONE_MODEL)
     assert not list(Path("run").glob("reranked/*"))
 

@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 
 import stepout
-from browser import page_at
 from samples import BRIEF, ONE_MODEL, ROOT, town_frames
 from stepout.report import glossary
 from stepout.report.closing import closing
@@ -50,7 +49,7 @@ def drawn(run):
 
 
 @pytest.mark.parametrize("width", [DESKTOP, PHONE])
-def test_the_report_works_offline_and_fits_the_window(demo_run, address, width):
+def test_the_report_works_offline_and_fits_the_window(page_at, demo_run, address, width):
     with page_at("about:blank", width) as page:
         requests, errors = [], []
         page.on("request", lambda request: requests.append(request.url))
@@ -72,7 +71,7 @@ def test_the_report_works_offline_and_fits_the_window(demo_run, address, width):
 
 
 @pytest.mark.parametrize("way", ["back", "reload"])
-def test_the_menus_and_the_chart_come_back_together(demo_run, address, way):
+def test_the_menus_and_the_chart_come_back_together(page_at, demo_run, address, way):
     with page_at(address) as page:
         page.select_option("#x", "coverage")
         page.select_option("#y", "reach")
@@ -91,12 +90,12 @@ def test_the_menus_and_the_chart_come_back_together(demo_run, address, way):
         assert page.locator("#front .point").count() == demo_run.front.height
 
 
-def test_an_address_that_names_no_metric_gives_the_usual_chart(address):
+def test_an_address_that_names_no_metric_gives_the_usual_chart(page_at, address):
     with page_at(f"{address}#y=constructor") as page:
         assert page.text_content("#front .y-title") == "Accuracy (NDCG)"
 
 
-def test_the_pointer_finds_each_dot_and_no_figures_stay_behind(demo_run, address):
+def test_the_pointer_finds_each_dot_and_no_figures_stay_behind(page_at, demo_run, address):
     with page_at(address) as page:
         page.locator("#front").scroll_into_view_if_needed()
         dots = boxes(page, "#front .point")
@@ -113,7 +112,7 @@ def test_the_pointer_finds_each_dot_and_no_figures_stay_behind(demo_run, address
 
 @pytest.mark.parametrize("chart", ["#front", ".along:last-child"])
 @pytest.mark.parametrize("edge", ["start", "end"])
-def test_a_taps_figures_appear_on_the_screen(demo_run, address, chart, edge):
+def test_a_taps_figures_appear_on_the_screen(page_at, demo_run, address, chart, edge):
     with page_at(address, PHONE, 600, touch=True) as page:
         page.eval_on_selector(chart, "(node, block) => node.scrollIntoView({block})", edge)
         dots = boxes(page, f"{chart} .point")
@@ -126,7 +125,9 @@ def test_a_taps_figures_appear_on_the_screen(demo_run, address, chart, edge):
 
 
 @pytest.mark.parametrize("width", [DESKTOP, PHONE])
-def test_the_dots_are_labelled_and_the_front_and_the_starts_marked(demo_run, address, width):
+def test_the_dots_are_labelled_and_the_front_and_the_starts_marked(
+    page_at, demo_run, address, width
+):
     rows = drawn(demo_run)
     with page_at(f"{address}#x=lambda1&y=ndcg", width) as page:
         labels = page.locator("#front .label").all_text_contents()
@@ -148,7 +149,7 @@ def test_the_dots_are_labelled_and_the_front_and_the_starts_marked(demo_run, add
     ("media", "width"),
     [("print", A4_WITHIN_MARGINS), ("screen", PHONE), ("screen", 800), ("screen", 1041)],
 )
-def test_no_table_loses_a_column(demo_run, address, media, width):
+def test_no_table_loses_a_column(page_at, demo_run, address, media, width):
     with page_at(address, width) as page:
         page.emulate_media(media=media)
         figures = boxes(page, "#points td")
@@ -159,7 +160,7 @@ def test_no_table_loses_a_column(demo_run, address, media, width):
         assert page.eval_on_selector_all("td", overflowing) == 0
 
 
-def test_in_print_the_diagonal_is_dark_and_the_chart_fits_the_paper(address):
+def test_in_print_the_diagonal_is_dark_and_the_chart_fits_the_paper(page_at, address):
     with page_at(address, PHONE) as page:
         page.evaluate("""addEventListener("beforeprint", () => {
             window.printedWidth = document.querySelector("#front svg").viewBox.baseVal.width;

@@ -59,4 +59,6 @@ def rerun(tmp_path_factory):
     """This is the next night's run, with fewer users, who are numbered otherwise."""
     rows = town_frames(seed=1)[0].filter(~pl.col("user_id").str.ends_with("3"))
     out = tmp_path_factory.mktemp("rerun") / "run"
-    return stepout.run(rows, out=out, overrides=[*RERANKED, "choose.point=blend_balanced_1"])
+    return stepout.run(
+        rows, out=out, overrides=[*RERANKED, "train.max_epochs=4", "choose.point=blend_balanced_1"]
+    )

@@ -124,8 +124,10 @@ class EveryFifth(Goal):
         return (candidates.pairs.indices % 5 == 0).astype(np.float32)
 
 
+@pytest.mark.usefixtures("with_figure")
 def test_a_goal_of_ones_own_is_pursued_without_its_code(town):
     overrides = [*QUICK, "experiment=quick", "sweep=[]", "blend=false", "repeats=2", "rerank.cap=1"]
+    overrides += ["model.temperature=0.2", "model.dim=32"]
     run = stepout.run(**town, out="run", rerank=EveryFifth, overrides=overrides)
     assert [point.name for point in Contents(run.path).points] == run.front["point"].to_list()
     wanted, deny = catalogue(run)[::5], ITEMS[:20]

@@ -109,7 +109,7 @@ def test_the_back_end_of_the_docs_follows_a_rerun(reranked, rerun, options):
     Path("app.py").write_text(re.findall(r"```python\n(# app.py.*?)```", page, re.S)[0], "utf-8")
     port, session = free_port(), requests.Session()
     session.trust_env = False
-    command = [sys.executable, "-m", "gunicorn", "--workers=3", "--threads=2", "--timeout=600"]
+    command = [sys.executable, "-m", "gunicorn", "--workers=2", "--threads=2", "--timeout=600"]
     command += ["--no-control-socket"]  # which would lie in the home folder
 
     def get(query):

@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -20,14 +21,18 @@ ROWS, LINKS = town_frames()
 SETTINGS = ["rerank.points=2", "evaluation.n=5", "tracking.enabled=false"]
 
 
-def reranked(*settings, **tables):
+def reranked(out="run", **tables):
     """Re-rank the scores of a system that knows the four planted groups."""
     users, items = np.divmod(np.arange(120 * 80), 80)
     score = (users % 4 == items % 4) + np.random.default_rng(0).normal(0, 0.4, len(users))
     scored = pl.DataFrame({"user": users, "item": items, "score": score})
     scored = scored.with_columns(user=pl.format("u{}", "user"), item=pl.format("i{}", "item"))
-    overrides = [*SETTINGS, *settings]
-    return stepout.rerank(ROWS, LINKS, candidates=scored, out="run", overrides=overrides, **tables)
+    return stepout.rerank(ROWS, LINKS, candidates=scored, out=out, overrides=SETTINGS, **tables)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return reranked(tmp_path_factory.mktemp("shown") / "run")
 
 
 def columns(text, user):
@@ -41,12 +46,13 @@ def flat(text):
     return " ".join(text.split())
 
 
-def test_the_evaluated_lists_stand_beside_the_history_with_what_is_new_and_outside():
-    run = reranked()
+def test_the_evaluated_lists_stand_beside_the_history_with_what_is_new_and_outside(run):
     point = run.front.drop_nulls("rerank")["point"][-1]
     users = [f"u{user}" for user in range(1, 120)]
     text = run.show(users, point)
-    stored = [pl.read_parquet(f"run/lists/{name}.parquet") for name in ("given_plain", point)]
+    stored = [
+        pl.read_parquet(run.path / f"lists/{name}.parquet") for name in ("given_plain", point)
+    ]
     marks = set()
     for user in users:
         (_, history), (_, before), (title, after) = columns(text, user)
@@ -74,8 +80,8 @@ def test_the_letters_are_those_of_the_flow_tables(demo_run):
     np.testing.assert_array_equal(counted, flow)
 
 
-def test_where_nothing_is_chosen_the_plain_lists_and_the_communities_are_shown():
-    text = reranked().show()
+def test_where_nothing_is_chosen_the_plain_lists_and_the_communities_are_shown(run):
+    text = run.show()
     assert "No point is chosen" in flat(text)
     assert (text.count("\nUser "), text.count("List: "), text.count("After: ")) == (3, 3, 0)
     described = re.findall(r"^[A-H]  30 users: (.*)$", text, re.MULTILINE)
@@ -116,8 +122,8 @@ def test_an_unknown_user_or_point_is_refused(demo_run, words, capsys):
     assert words[1] in err
 
 
-def test_a_changed_list_file_is_named():
-    run = reranked()
+def test_a_changed_list_file_is_named(run):
+    run = stepout.load(shutil.copytree(run.path, "run"))
     Path("run/lists/given_plain.parquet").write_bytes(Path("run/lists/random.parquet").read_bytes())
     with pytest.raises(stepout.StepoutError, match=r"given_plain\.parquet"):
         run.show()

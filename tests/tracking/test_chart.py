@@ -11,7 +11,6 @@ import pytest
 from playwright.sync_api import expect
 from scipy.spatial.distance import pdist
 
-from browser import page_at
 from samples import ROOT
 from stepout.tracking import ui
 from stores import log, logged, served
@@ -35,8 +34,9 @@ def address(home):
         yield address
 
 
-@pytest.fixture
-def page(address):
+@pytest.fixture(scope="module")
+def page(page_at, address):
+    """MLflow's page takes seconds to load, so the tests share it, and the last one scrolls it."""
     with page_at(address, WIDTH, HEIGHT) as page:
         yield page
 
@@ -79,14 +79,6 @@ def test_each_curve_has_a_colour_and_the_chosen_point_another(page, trained):
     assert kinds["kind"].n_unique() == kinds["fill"].n_unique() == kinds.n_unique() == 4
 
 
-def test_the_charts_for_reach_and_crossing_follow(page, trained):
-    chart_of(page, trained)
-    for metric in ("reach", "cross_community"):
-        # MLflow draws a card only once it is about to come into sight, so this checks their order.
-        page.get_by_role("heading", name=f"{metric} vs. ndcg").evaluate("h => h.scrollIntoView()")
-        expect(chart_of(page, trained, metric)).to_be_in_viewport(ratio=1)
-
-
 def test_reload_and_back_keep_the_chart(page, trained):
     box = chart_of(page, trained).bounding_box()
     page.reload()
@@ -97,13 +89,23 @@ def test_reload_and_back_keep_the_chart(page, trained):
     assert chart_of(page, trained).bounding_box() == box
 
 
+def test_the_charts_for_reach_and_crossing_follow(page, trained):
+    chart_of(page, trained)
+    for metric in ("reach", "cross_community"):
+        # MLflow draws a card only once it is about to come into sight, so this checks their order.
+        page.get_by_role("heading", name=f"{metric} vs. ndcg").evaluate("h => h.scrollIntoView()")
+        expect(chart_of(page, trained, metric)).to_be_in_viewport(ratio=1)
+
+
 def test_a_moved_store_still_has_its_files(page, home, demo_run):
     figure = f"/get-artifact?path=pareto.png&run_uuid={logged(home)[1][0].info.run_id}"
     answer = page.request.get(urljoin(page.url, figure))
     assert answer.body() == (demo_run.path / "pareto.png").read_bytes()
 
 
-def test_on_a_teams_server_one_click_brings_the_chart_back(address, trained, monkeypatch, capsys):
+def test_on_a_teams_server_one_click_brings_the_chart_back(
+    page_at, address, trained, monkeypatch, capsys
+):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", urljoin(address, "/"))
     ui.serve(Path(), None)
     with page_at(capsys.readouterr().out.split()[-1]) as page:
@@ -114,7 +116,7 @@ def test_on_a_teams_server_one_click_brings_the_chart_back(address, trained, mon
         chart_of(opened.value, trained)
 
 
-def test_a_store_of_the_released_code_opens_on_the_chart():
+def test_a_store_of_the_released_code_opens_on_the_chart(page_at):
     with tarfile.open(ROOT / "tests/fixtures/f6d1e65.tar.xz") as archive:
         archive.extractall(filter="data")
     trained = pl.read_csv("run/front.csv").drop_nulls("objective")

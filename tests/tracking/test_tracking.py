@@ -12,7 +12,7 @@ from urllib.parse import urljoin
 import pytest
 import requests
 
-from samples import ONE_MODEL, free_port
+from samples import BRIEF, ONE_MODEL, free_port
 from stepout.errors import StepoutError
 from stepout.runs.folder import Folder
 from stepout.settings.schema import checked
@@ -218,9 +218,13 @@ def test_any_folder_holds_its_store_which_the_ui_serves_until_stopped(folder, st
     assert [path.name for path in Path().iterdir()] == [folder]
 
 
-def test_two_runs_at_once_are_both_logged(town):
-    command = [sys.executable, "-m", "stepout", "run", "--interactions", town["interactions"]]
-    command += [*ONE_MODEL, "train.max_epochs=2"]
+def test_two_runs_at_once_are_both_logged(town, town_run):
+    """Their steps are done already, so they reach the store at the same time."""
+    for seed in (0, 1):
+        town_run(*BRIEF, *ONE_MODEL, f"seed={seed}", out=str(seed))
+    tables = [word for role, path in town.items() for word in (f"--{role}", path)]
+    command = [sys.executable, "-m", "stepout", "run", *tables]
+    command += [*BRIEF, *ONE_MODEL, "tracking.enabled=true"]
     both = [subprocess.Popen([*command, f"seed={k}", "--out", str(k)]) for k in (0, 1)]
     assert [process.wait() for process in both] == [0, 0]
     client = Store(Path()).client
@@ -228,8 +232,12 @@ def test_two_runs_at_once_are_both_logged(town):
     assert {run.data.params["seed"] for run in runs if "plain" in run.info.run_name} == {"0", "1"}
 
 
-def test_an_outage_warns_and_a_real_server_gets_the_runs_next_time(demo_run, monkeypatch, capsys):
+def test_an_outage_warns_and_a_real_server_gets_the_runs_next_time(
+    demo_run, schemas, monkeypatch, capsys
+):
     port = free_port()
+    Path("team").mkdir()
+    shutil.copy(schemas["current"], "team/mlflow.db")
     send("theirs", "theirs", home="team")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
     log(demo_run)
