@@ -95,6 +95,7 @@ stages:
       - src/stepout/report/goals.py
       - src/stepout/report/intervals.py
       - src/stepout/report/labels.py
+      - src/stepout/report/text.py
       - src/stepout/report/warnings.py
       - src/stepout/runs/__init__.py
       - src/stepout/runs/blends.py
@@ -182,11 +183,7 @@ stages:
       - src/stepout/runs/__init__.py
       - src/stepout/runs/folder.py
       - src/stepout/seeds.py
-      - src/stepout/settings/__init__.py
-      - src/stepout/settings/compose.py
-      - src/stepout/settings/extensions.py
-      - src/stepout/settings/hydra_source.py
-      - src/stepout/settings/schema.py
+      - src/stepout/settings
       - src/stepout/source_code.py
       - src/stepout/study/__init__.py
       - src/stepout/study/graphs.py
@@ -265,6 +262,7 @@ stages:
     - src/stepout/report/front.py
     - src/stepout/report/glossary.py
     - src/stepout/report/labels.py
+    - src/stepout/report/text.py
     - src/stepout/runs/__init__.py
     - src/stepout/runs/folder.py
     - src/stepout/settings

@@ -19,7 +19,7 @@ from stepout.kernels.paging import Page
 from stepout.ranking.goals import Goal
 from stepout.ranking.live import People
 from stepout.runs.folder import Folder
-from stepout.serving import blocks, graph, lists
+from stepout.serving import blocks, lists, profiles
 from stepout.serving.contents import Contents
 from stepout.serving.requests import as_ids
 from stepout.settings.schema import checked
@@ -312,7 +312,7 @@ def test_the_reasons_are_true(reranked):
 def test_a_fresh_list_is_blended_as_a_stored_one_is(reranked):
     """Ranked from their profiles alone, known users get the scores that the run has stored."""
     run, users = Contents(reranked.path), np.arange(1, 120, dtype=np.int32)
-    ranker, blend = lists._load_source(run, None).ranker, graph.served_blend(run)
+    ranker, blend = lists._load_source(run, None).ranker, profiles.served_blend(run)
     vectors, excluded = ranker.vectors.users[users], lists._excluded(run).take(users)
     people = People(users, users, vectors, excluded, lists._no_lists(len(users)))
     fresh = ranker.rank_fresh(people, blend.profiles(users), blend, 20, None)

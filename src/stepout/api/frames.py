@@ -96,7 +96,7 @@ def _frame(role: str, source: Any) -> pl.DataFrame:
 
 
 def _from_matrix(role: str, matrix: Any) -> pl.DataFrame:
-    """The numbers of the rows and of the columns are the ids."""
+    """List a matrix's entries. The numbers of the rows and of the columns are the ids."""
     if matrix.ndim != 2 or (role == "links" and matrix.shape[0] != matrix.shape[1]):
         wanted = "users × users" if role == "links" else "users × items"
         raise InputError(f"The {role} matrix must be {wanted}, and has the shape {matrix.shape}.")
@@ -112,7 +112,7 @@ def _from_matrix(role: str, matrix: Any) -> pl.DataFrame:
 
 
 def _from_graph(role: str, graph: "nx.Graph[Any]") -> pl.DataFrame:
-    """A node is a user's id, and an edge's weight is its trust."""
+    """List a graph's edges. A node is a user's id, and an edge's weight is its trust."""
     if role != "links":
         raise InputError(f"Only links can be a graph. Give the {role} as a frame or a matrix.")
     edges = [(str(a), str(b), weight) for a, b, weight in graph.edges(data="weight", default=1)]

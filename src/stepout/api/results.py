@@ -9,10 +9,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from stepout.arrays import Floats
-from stepout.atomic import copy
 from stepout.paths import expanded
-from stepout.runs.catalogue import scan
-from stepout.runs.folder import Folder
 from stepout.runs.snapshot import Replaced
 from stepout.serving import answers
 from stepout.serving.contents import Contents
@@ -23,9 +20,9 @@ from stepout.serving.requests import (
     Unknown,
     as_id,
     as_ids,
+    checked_length,
+    checked_policy,
     distinct_ids,
-    length,
-    policy,
 )
 
 _T = TypeVar("_T")
@@ -63,17 +60,17 @@ class Run:
 
     @property
     def front(self) -> pl.DataFrame:
-        """front.csv: one row per point and seed."""
+        """Return front.csv, which has one row per point and seed."""
         return self._answer(lambda run: run.front).clone()
 
     @property
     def summary(self) -> dict[str, Any]:
-        """summary.json: what was read and dropped, the choice, and the warnings."""
+        """Return summary.json: what was read and dropped, the choice, and the warnings."""
         return self._answer(Contents.summary)
 
     @property
     def settings(self) -> dict[str, Any]:
-        """These are the settings with which the run was made."""
+        """Return the settings with which the run was made."""
         return deepcopy(self._answer(lambda run: run.settings))
 
     def recommend(
@@ -111,7 +108,7 @@ class Run:
         return self._recommend(users, Request.of(n, allow, deny, None, True), unknown)
 
     def _recommend(self, users: Ids | None, request: Request, unknown: Unknown) -> pl.DataFrame:
-        ids, unknown = distinct_ids(users), policy(unknown)
+        ids, unknown = distinct_ids(users), checked_policy(unknown)
         return self._answer(lambda run: answers.recommend(run, ids, request, unknown))
 
     def recommend_for(
@@ -138,11 +135,11 @@ class Run:
 
         The score is the cosine of the two items' vectors in the served model.
         """
-        ids, n = list(dict.fromkeys(as_ids(items))), length(n)
+        ids, n = list(dict.fromkeys(as_ids(items))), checked_length(n)
         return self._answer(lambda run: answers.similar(run, ids, n))
 
     def score(self, users: Ids, items: Ids, point: str | None = None) -> Floats:
-        """One score for each pair (users[k], items[k]). A single id pairs with all the others."""
+        """Return a score for each pair (users[k], items[k]). One id pairs with all the others."""
         user_ids, item_ids = as_ids(users), as_ids(items)
         return self._answer(lambda run: run.score(user_ids, item_ids, point))
 
@@ -158,7 +155,7 @@ class Run:
         return self._answer(lambda run: examples(run, ids, point))
 
     def _answer(self, question: Callable[[Contents], _T]) -> _T:
-        """Put a question to the run in the folder, and again if another replaces it meanwhile."""
+        """Put a question to the run in the folder, and again if another run replaces it."""
         while True:
             try:
                 run = self._opened
@@ -167,16 +164,3 @@ class Run:
                 return question(run)
             except Replaced:
                 continue
-
-
-def with_comparison(last: Run, copies: Path, use: Callable[[], _T]) -> _T:
-    """Call `use`, which reads `last`, and copy that same run's results."""
-
-    def read(folder: Folder) -> _T:
-        used = use()
-        scan(folder.recommendations)  # refuses a cut-off file before any work is done
-        for path in (folder.front, folder.summary, folder.recommendations):
-            copy(path, copies / path.name)
-        return used
-
-    return last._answer(lambda run: run.read(lambda: read(run.folder)))

@@ -7,13 +7,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from stepout.api.frames import Source, as_paths
-from stepout.api.results import Run, load, with_comparison
-from stepout.api.settings import as_overrides, changed_settings, settings_for
+from stepout.api.refreshing import changed_settings
+from stepout.api.results import Run, load
+from stepout.api.settings import as_overrides, settings_for
+from stepout.atomic import copy
 from stepout.engine.following import LastRun, copy_run
 from stepout.engine.runner import run_steps
 from stepout.errors import DamagedFileError, RunFolderError
 from stepout.paths import expanded, temporary_folder
 from stepout.progress import say
+from stepout.runs.catalogue import scan
 from stepout.runs.folder import Folder
 from stepout.settings.schema import Settings
 from stepout.tracking import outbox
@@ -101,6 +104,7 @@ def start(
     overrides: list[str],
     strict: bool = False,
 ) -> Run:
+    """Do a run's steps into `out`, and log it. The command and `run` both come here."""
     out = expanded(out)
     with as_paths(tables) as paths, TemporaryDirectory(prefix="stepout-") as scratch:
         if like is None:
@@ -118,12 +122,17 @@ def start(
 def _follow(
     last: Run, paths: dict[str, Path], overrides: list[str], copies: Path
 ) -> tuple[Settings, LastRun]:
+    """Return a refresh's settings, and copy what it needs of the last run, from one whole run."""
+
     def read() -> tuple[Settings, list[str]]:
-        settings = settings_for(paths, overrides, last)
-        copy_run(Folder(last.path), copies)
+        settings, folder = settings_for(paths, overrides, last), Folder(last.path)
+        copy_run(folder, copies)
+        scan(folder.recommendations)  # refuses a cut-off file before any work is done
+        for path in (folder.front, folder.summary, folder.recommendations):
+            copy(path, copies / path.name)
         return settings, changed_settings(settings, last)
 
-    settings, changed = with_comparison(last, copies, read)
+    settings, changed = last._answer(lambda run: run.read(read))
     if changed:
         say(f"The lists start afresh, since {changed[0]} differs from the last run's.")
     return settings, LastRun(Folder(copies), has_same_settings=not changed)

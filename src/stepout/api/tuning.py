@@ -17,8 +17,8 @@ from stepout.errors import DivergedError, SettingsError
 from stepout.metrics.uncertainty import standard_error
 from stepout.models.registry import search_space
 from stepout.paths import expanded, temporary_folder
-from stepout.report.closing import aligned
-from stepout.settings.compose import as_override, quoted
+from stepout.report.text import aligned
+from stepout.settings.compose import as_override, key_of, quoted
 from stepout.settings.schema import WITHOUT_EFFECT, Settings, checked
 from stepout.tracking.trials import log_trials
 from stepout.training.search import Space, Trial
@@ -66,9 +66,9 @@ def tune(
     tables |= {"valid": valid, "test": test}
     folder = temporary_folder() if out is None else expanded(Path(out))
     with as_overrides(overrides, settings) as words, as_paths(tables) as paths:
-        if any(_key(word).startswith("rerank.model") for word in words):
+        if any(key_of(word).startswith("rerank.model") for word in words):
             raise SettingsError("tune trains `model` alone, so set that and not rerank.model.")
-        if "model" not in map(_key, words):
+        if "model" not in map(key_of, words):
             words.insert(0, f"model={_DEFAULT_MODEL}")
         wanted = settings_for(paths, words, None)
         study = run_trials(wanted, _space(wanted, words), trials, folder)
@@ -95,13 +95,9 @@ def tune(
     return Tuning(table, ranked[0].values, pasted, text)
 
 
-def _key(override: str) -> str:
-    return override.partition("=")[0].lstrip("+")
-
-
 def _space(settings: Settings, overrides: list[str]) -> Space:
     """Return the model's space without the settings that are given, and refuse a bad value."""
-    name, given, values = settings.model.name, set(map(_key, overrides)), settings.values()
+    name, given, values = settings.model.name, set(map(key_of, overrides)), settings.values()
     space = {key: found for key, found in search_space(name).items() if f"model.{key}" not in given}
     if not space:
         raise SettingsError(f"Nothing is left to search: each setting of {name} is given.")
@@ -114,10 +110,13 @@ def _space(settings: Settings, overrides: list[str]) -> Space:
 
 
 def _overrides(settings: Settings, given: list[str], best: Trial) -> list[str]:
-    """A run re-ranks and serves `rerank.model`, which is the tuned `model` once it has its name."""
+    """Return the overrides of a run that serves the best trial's model.
+
+    A run re-ranks and serves `rerank.model`, which is the tuned `model` once it has its name.
+    """
     return [
-        *["experiment=quick"] * ("experiment" not in map(_key, given)),
-        *(word for word in given if _key(word).partition(".")[0] not in WITHOUT_EFFECT),
+        *["experiment=quick"] * ("experiment" not in map(key_of, given)),
+        *(word for word in given if key_of(word).partition(".")[0] not in WITHOUT_EFFECT),
         f"rerank.model={settings.model.name}",
         *(as_override(f"model.{key}", value) for key, value in best.values.items()),
     ]
@@ -135,7 +134,7 @@ def _commands(
     options = [word for role, table in given.items() for word in (f"--{role}", str(table))]
     data = [f"dataset={settings.dataset.name}"] * bool(given)
     data += [f"{key}={path}" for key, path in settings.paths().items()]
-    for_dvc = {_key(word): quoted(word) for word in (*data, *overrides)}.values()
+    for_dvc = {key_of(word): quoted(word) for word in (*data, *overrides)}.values()
     return [
         "To use it:",
         f"  stepout run {shlex.join([*options, '--out', 'RUN', *overrides])}",

@@ -1,4 +1,4 @@
-"""What each command does."""
+"""The commands that read tables and write results, and `stepout ui`."""
 
 import json
 from argparse import Namespace
@@ -20,7 +20,8 @@ def run(args: Namespace) -> None:
     progress.show(f"\nIn {args.out}: report.html, {lists}, front.csv, pareto.png and summary.json.")
 
 
-rerank = run
+def rerank(args: Namespace) -> None:
+    run(args)
 
 
 def tune(args: Namespace) -> None:
@@ -32,7 +33,7 @@ def tune(args: Namespace) -> None:
 
 def audit(args: Namespace) -> None:
     from stepout.api.auditing import audit
-    from stepout.report.closing import aligned
+    from stepout.report.text import aligned
 
     table = audit(
         args.interactions,

@@ -1,8 +1,7 @@
 """The commands that put questions to a finished run."""
 
 import io
-from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,40 +12,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from stepout.api.results import Run
-
-COMMANDS = ("recommend", "similar", "show")
-ID_OPTIONS = ("--user", "--has", "--friend", "--item")
-
-
-def add_commands(command: Callable[[str, str], ArgumentParser]) -> None:
-    recommend = command("recommend", "print a run's recommendations as CSV")
-    option = recommend.add_argument
-    option("run", type=Path, metavar="RUN")
-    option("--user", action="append", metavar="ID", help="repeatable; default: all")
-    option("-n", type=int, default=10, help="items per user (default: 10)")
-    option("--point", metavar="NAME", help="a point of front.csv, as evaluated")
-    fresh = "of a newcomer, or one that --user has added since the run; repeatable"
-    option("--has", action="append", default=[], metavar="ITEM", help=f"an item {fresh}")
-    option("--friend", action="append", default=[], metavar="ID", help=f"a friend {fresh}")
-    option("--allow", type=Path, metavar="FILE", help="recommend only the items in this table")
-    option("--deny", type=Path, metavar="FILE", help="recommend none of the items in this table")
-    option(
-        "--unknown",
-        choices=("error", "popular", "skip"),
-        default="error",
-        help="what a user gets whom the run does not know (default: error)",
-    )
-    option("--why", action="store_true", help="add each entry's reasons")
-
-    similar = command("similar", "print the items that are most like some others, as CSV")
-    similar.add_argument("run", type=Path, metavar="RUN")
-    similar.add_argument("--item", action="append", metavar="ID", required=True, help="repeatable")
-    similar.add_argument("-n", type=int, default=10, help="similar items for each (default: 10)")
-
-    show = command("show", "print the large communities, and a few users' lists before and after")
-    show.add_argument("run", type=Path, metavar="RUN")
-    show.add_argument("--user", action="append", metavar="ID", help="repeatable; default: a few")
-    show.add_argument("--point", metavar="NAME", help="a point of front.csv; default: the chosen")
 
 
 def recommend(args: Namespace) -> None:

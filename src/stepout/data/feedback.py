@@ -66,6 +66,7 @@ def _are_ratings(cells: pl.Series) -> bool:
 
 
 def _plain(kinds: pl.Series) -> pl.Series:
+    """Spell "Add to cart", "add_to_cart" and "add-to-cart" alike."""
     return kinds.str.to_lowercase().str.replace_all(r"[\s_]|\b-", "")
 
 

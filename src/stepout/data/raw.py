@@ -14,23 +14,24 @@ class Raw:
     """A column of ids may be plain text, or of the type `CODED_ID`."""
 
     interactions: pl.LazyFrame
-    """user, item, and any of: rating, count, event_weight, time (all numbers), liked, and part.
+    """The columns are user, item, and any of rating, count, event_weight, time, liked and part.
 
-    `liked` is false for a dislike in an event log, and `part` is train, valid or test.
+    The first four of those are numbers. `liked` is false for a dislike in an event log, and `part`
+    is train, valid or test.
     """
     links: pl.LazyFrame = field(default_factory=lambda: _no_rows("source", "target"))
-    """source, target, and perhaps trust (a number)."""
+    """The columns are source, target, and perhaps trust, which is a number."""
     texts: pl.LazyFrame = field(default_factory=lambda: _no_rows("user", "item", "text"))
-    """What users wrote about items: text, beside the columns of its interaction."""
+    """This holds what users wrote about items: text, beside the columns of its interaction."""
     items: pl.LazyFrame = field(default_factory=lambda: _no_rows("item", "name", "text"))
-    """The items' own names and descriptions: item, name, text."""
+    """This holds the items' own names and descriptions: item, name and text."""
     candidates: pl.DataFrame | None = None
-    """Another system's lists: user, item, score, with each user's rows best first."""
+    """These are another system's lists: user, item and score, with each user's rows best first."""
     held_out: tuple[str, ...] = ()
-    """Which of the parts "valid" and "test" the data set gives itself."""
+    """The data set itself gives these of the parts "valid" and "test"."""
     links_make_users: bool = True
-    """Whether someone with links and no interactions is a user."""
+    """If this is true, someone with links and no interactions is a user."""
     dropped: dict[str, int] = field(default_factory=dict)
-    """Rows that the reader left out, by reason."""
+    """This counts the rows that the reader left out, by reason."""
     notes: tuple[str, ...] = ()
-    """What the reader decided, for the user to check."""
+    """These say what the reader decided, for the user to check."""

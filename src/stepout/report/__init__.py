@@ -1,1 +1,1 @@
-"""The front, its figure and its record in MLflow."""
+"""The front, the choice of a point, the figure and the page."""

@@ -5,8 +5,9 @@ from typing import Any
 import polars as pl
 
 from stepout.metrics.registry import METRICS, metric_named
-from stepout.report.finding import finding, goals, standing
+from stepout.report.finding import against_baselines, finding, goal_names
 from stepout.report.front import means, with_groups
+from stepout.report.text import aligned
 
 _COLUMNS = {name: metric.format for name, metric in METRICS.items() if metric.in_terminal}
 
@@ -14,7 +15,7 @@ _COLUMNS = {name: metric.format for name, metric in METRICS.items() if metric.in
 def closing(front: pl.DataFrame, summary: dict[str, Any]) -> str:
     """Return the table of the points, the choice, the warnings and the report's own finding."""
     chosen = summary["chosen"]
-    shown = _COLUMNS | {goal: metric_named(goal).format for goal in goals(summary)}
+    shown = _COLUMNS | {goal: metric_named(goal).format for goal in goal_names(summary)}
     shown = {name: form for name, form in shown.items() if front[name].count()}
     rows = [["point", *shown, ""]]
     for row in means(with_groups(front)).iter_rows(named=True):
@@ -30,7 +31,7 @@ def closing(front: pl.DataFrame, summary: dict[str, Any]) -> str:
         *(_changes(summary["changes"]) if "changes" in summary else ()),
         *(f"Warning: {warning}" for warning in summary["warnings"]),
         "",
-        " ".join([*finding(front, summary), *standing(front, summary)]),
+        " ".join([*finding(front, summary), *against_baselines(front, summary)]),
     ]
     return "\n".join(lines)
 
@@ -59,12 +60,3 @@ def title(summary: dict[str, Any]) -> str:
     return f"The front of {summary['dataset']}" + (
         " (synthetic data)" if summary["synthetic"] else ""
     )
-
-
-def aligned(rows: list[list[str]]) -> list[str]:
-    """Return a table's lines. The first and last columns hold words, and the others numbers."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), last]).rstrip()
-        for first, *numbers, last in rows
-    ]

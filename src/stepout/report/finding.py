@@ -6,6 +6,7 @@ import polars as pl
 
 from stepout.metrics.registry import METRICS, metric_named
 from stepout.report.front import accuracy_name, means, with_groups
+from stepout.report.text import formatted, listed, percent
 
 Row = dict[str, Any]
 """One point's metrics, as means over its seeds."""
@@ -24,7 +25,7 @@ BASELINE_NAMES = {"popular": "popularity", "recent": "popularity of late", "knn"
 
 
 class Finding(NamedTuple):
-    """What to do, and the sentence that says what comes of it."""
+    """A finding says what to do, and in one sentence what comes of it."""
 
     action: str
     outcome: str
@@ -42,13 +43,13 @@ def finding(front: pl.DataFrame, summary: dict[str, Any]) -> Finding:
     elif before is after or not is_plain(before):
         outcome = f"It holds the lists of {after['group']}. This run has no plain lists to compare."
     else:
-        gains = [_gain(goal, before[goal], after[goal]) for goal in goals(summary)]
+        gains = [_gain(goal, before[goal], after[goal]) for goal in goal_names(summary)]
         cost = _cost(before, after, summary.get("estimated_cost"))
         outcome = f"Against the plain lists, which aim at accuracy alone, {listed(gains)}, {cost}."
     return Finding("Ship recommendations.csv.", outcome)
 
 
-def standing(front: pl.DataFrame, summary: dict[str, Any]) -> list[str]:
+def against_baselines(front: pl.DataFrame, summary: dict[str, Any]) -> list[str]:
     """Say how far the chosen lists are ahead of the best baseline, and who had no history."""
     sentences, baseline = [], summary.get("best_baseline")
     if baseline and summary["chosen"]:
@@ -80,23 +81,10 @@ def is_plain(row: Row) -> bool:
     return row["objective"] == "plain" and row["rerank"] is None
 
 
-def goals(summary: dict[str, Any]) -> list[str]:
-    """Return the metrics that the choice pursued. An older summary names only one."""
+def goal_names(summary: dict[str, Any]) -> list[str]:
+    """Return the metrics that the run's goals raise. The summary of format 1 names only one."""
     names = list(summary.get("goals") or [summary["pursued"]])
     return [name for name in _GAINS if name in names] + [n for n in names if n not in _GAINS]
-
-
-def figure(value: float | None, name: str) -> str:
-    """Write a value of the named metric, with a share as a percentage."""
-    if value is None:
-        return ""
-    metric = metric_named(name)
-    return percent(value) if metric.is_share else f"{value:{metric.format}}"
-
-
-def percent(share: float) -> str:
-    """Write a share with enough decimals that a small one does not read as nothing."""
-    return f"{share:.2%}" if 0 < abs(share) < 0.01 else f"{share:.1%}"
 
 
 def certainty(summary: dict[str, Any]) -> list[str]:
@@ -140,8 +128,8 @@ def _gain(goal: str, before: float, after: float) -> str:
     label = metric_named(goal).label
     return phrase.format(
         label=label.lower() if goal in METRICS else label,
-        before=figure(before, goal),
-        after=figure(after, goal),
+        before=formatted(before, goal),
+        after=formatted(after, goal),
         change=f"{abs(change):.0%}",
         more_or_fewer="more" if change > 0 else "fewer",
         more_or_less="more" if change > 0 else "less",
@@ -161,8 +149,3 @@ def _cost(before: Row, after: Row, estimate: dict[str, float] | None) -> str:
     return (
         f"{'at a cost' if change <= 0 else 'with a gain'} of {abs(change):.1%} in accuracy{source}"
     )
-
-
-def listed(phrases: list[str]) -> str:
-    *others, last = phrases
-    return f"{', '.join(others)} and {last}" if others else last

@@ -26,7 +26,7 @@ _IDENTITY = {
     "position": pl.Int64,
 }
 _FIELDS = list(_IDENTITY)[1:]
-"""The columns that hold a Point's fields."""
+"""These columns hold a Point's fields."""
 _FLAGS = ("pareto", "chosen")
 _TYPES = _IDENTITY | dict.fromkeys(_FLAGS, pl.Boolean)
 """Any other column is a metric."""
@@ -103,7 +103,7 @@ def read(source: bytes) -> pl.DataFrame:
     """
     names, *rows = csv.reader(io.StringIO(source.decode()))
     cells = dict(zip(names, zip(*rows, strict=True), strict=True))
-    if "position" not in cells:  # stepout 0.1.0 has it only in a re-ranked point's name
+    if "position" not in cells:  # format 1 has it only in a re-ranked point's name
         names.insert(len(_IDENTITY) - 1, "position")
         cells["position"] = tuple(
             rerank and point.removesuffix(f"_seed{seed}").split("_")[-1]

@@ -12,20 +12,11 @@ from stepout.metrics.flow import LETTERS
 from stepout.metrics.registry import METRICS, Metric, metric_named
 from stepout.report import glossary
 from stepout.report.closing import title
-from stepout.report.finding import (
-    Row,
-    certainty,
-    figure,
-    finding,
-    goals,
-    is_plain,
-    listed,
-    percent,
-    standing,
-)
+from stepout.report.finding import Row, against_baselines, certainty, finding, goal_names, is_plain
 from stepout.report.front import accuracy_name, curves, means, with_groups
+from stepout.report.text import formatted, listed, percent
 
-# These have a card whether they are pursued or not, for one goal can be bought with another.
+# These have a card even if they are not goals of the run, for one can be bought with another.
 _GOALS = ("cross_community", "reach", "lambda1", "coverage")
 _ALONG_THE_FRONT = ("cross_community", "reach", "coverage", "max_exposure")
 
@@ -43,10 +34,10 @@ def page(
     `history_flow` is the flow of the training part, and `flows` has that of each point's lists.
     `turnover` says how far the chosen lists differ from the plain ones.
     """
-    pursued = goals(summary)
+    goals = goal_names(summary)
     metrics = {
         name: metric_named(name)
-        for name in (*METRICS, *pursued)
+        for name in (*METRICS, *goals)
         if metric_named(name).in_report and front[name].count()
     }
     rows = _rows(front, list(metrics))
@@ -56,7 +47,7 @@ def page(
     shown = {"Plain lists": plain} if is_plain(plain) else {}
     if chosen is not None and not is_plain(chosen):
         shown["Chosen lists"] = chosen
-    cards = [*_GOALS, *pursued, "cross_hr", accuracy_name(front), "max_exposure"]
+    cards = [*_GOALS, *goals, "cross_hr", accuracy_name(front), "max_exposure"]
     chart = _chart(front, summary, rows, metrics)
     strongest = max(row["position"] or 0 for row in rows.values())
     models = glossary.model_meanings(front["model"].to_list())
@@ -64,12 +55,12 @@ def page(
         title=title(summary),
         finding=finding(front, summary),
         certainty=certainty(summary) if traded else [],
-        standing=standing(front, summary),
+        against_baselines=against_baselines(front, summary),
         meaning=chosen and glossary.point_meaning(chosen, models, strongest),
         summary=summary,
         settings=settings,
         metrics=metrics,
-        goals=[metrics[name].label for name in pursued],
+        goals=[metrics[name].label for name in goals],
         cards=[name for name in dict.fromkeys(cards) if name in metrics],
         rows=rows,
         plain=plain,
@@ -95,7 +86,7 @@ def _template() -> Template:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters |= {"figure": figure, "percent": percent, "listed": listed}
+    environment.filters |= {"formatted": formatted, "percent": percent, "listed": listed}
     return environment.get_template("report.html")
 
 
@@ -148,7 +139,7 @@ def _chart(
             for name, metric in metrics.items()
         ],
         "levels": {name: level for name, level in levels.items() if level[0] is not None},
-        "x": goals(summary)[0],
+        "x": goal_names(summary)[0],
         "y": accuracy if accuracy in metrics else "coverage",
     }
 

@@ -70,6 +70,8 @@ def as_grid(
 
 
 class Catalogue:
+    """This holds the ids of a run's users and items, and the items' names."""
+
     def __init__(self, folder: Folder) -> None:
         (users,), (items, names) = _read(folder.users, "id"), _read(folder.items, "id", "name")
         self.users, self.items = (Vocabulary(pl.Series("id", ids)) for ids in (users, items))
@@ -93,7 +95,7 @@ class Catalogue:
         return len(self.users), len(self.items)
 
     def table(self, lists: "Lists", with_names: bool = False) -> pl.DataFrame:
-        """user, item, rank, score, and name if it is asked for and some item has one."""
+        """Return user, item, rank and score, and name if it is asked for and some item has one."""
         table = pl.DataFrame(
             {
                 "user": self.users.decode(lists.users),

@@ -4,6 +4,8 @@ from pathlib import Path
 
 
 class Folder:
+    """This names the path of each file in a run folder. It reads none."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.manifest = root / "run.json"

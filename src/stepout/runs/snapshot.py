@@ -21,7 +21,7 @@ class Replaced(Exception):
 
 
 class Snapshot:
-    """The run that a folder holds now. All that `read` returns belongs to this one run.
+    """This is the run that a folder holds now. All that `read` returns belongs to this one run.
 
     `stepout run` moves its files in while a marker exists, and run.json last, so the two tell
     whether a read overlapped a move. DVC rewrites the files in place, which their digests tell.

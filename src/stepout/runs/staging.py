@@ -16,7 +16,7 @@ _LOCK, _WORK, READY = (f".stepout-{name}" for name in ("lock", "work", "ready"))
 _GONE = ".gone"
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 _LONGEST_MOVE = 30
-"""How many seconds a reader waits for another process to move a run in."""
+"""A reader waits this many seconds for another process to move a run in."""
 
 
 @contextmanager

@@ -49,7 +49,7 @@ def load_vectors(path: Path) -> Vectors:
 
 
 def load_reranked(folder: Folder, point: Point, part: str) -> Lists:
-    """A re-ranked point's evaluated "lists", or its "valid" ones."""
+    """Load a re-ranked point's evaluated "lists", or its "valid" ones."""
     with opened(folder.reranked(point.base.name)) as file, np.load(file) as arrays:
         return Lists(*(arrays[f"{point.position} {part} {field.name}"] for field in fields(Lists)))
 
@@ -78,7 +78,7 @@ def save_table(path: Path, table: "pl.DataFrame") -> None:
 
 
 def load_network(folder: Folder) -> Network:
-    """What may be learned from: the training part, the links and the features."""
+    """Load what may be learned from: the training part, the links and the features."""
     return Network(
         load_matrix(folder.train), load_matrix(folder.links), **load_arrays(folder.features)
     )

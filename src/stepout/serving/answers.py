@@ -26,8 +26,8 @@ def recommend(
     labels = known.ids if ids is None else pl.Series(ids, dtype=pl.String)
     is_known = users >= 0
     if unknown == "error" or is_known.all():
-        return _table(run, labels, *_of_known(run, users, request))
-    answer = _of_known(run, users[is_known], request)
+        return _table(run, labels, *_stored_or_ranked(run, users, request))
+    answer = _stored_or_ranked(run, users[is_known], request)
     if unknown == "skip":
         return _table(run, labels[np.flatnonzero(is_known)], *answer)
     from stepout.serving.lists import with_popular
@@ -40,10 +40,10 @@ def recommend_for(
 ) -> pl.DataFrame:
     if user is not None and not (items or friends):
         return recommend(run, [user], request, "error")
-    from stepout.serving.lists import of_profile
+    from stepout.serving.lists import rank_for_profile
 
     labels = pl.Series([user], dtype=pl.String)
-    return _table(run, labels, *of_profile(run, items, friends, user, request))
+    return _table(run, labels, *rank_for_profile(run, items, friends, user, request))
 
 
 def similar(run: Contents, ids: list[str], n: int) -> pl.DataFrame:
@@ -53,7 +53,8 @@ def similar(run: Contents, ids: list[str], n: int) -> pl.DataFrame:
     return _table(run, pl.Series(ids, dtype=pl.String), *found, None, ("item", "similar"))
 
 
-def _of_known(run: Contents, users: Ints, request: Request) -> "Answer":
+def _stored_or_ranked(run: Contents, users: Ints, request: Request) -> "Answer":
+    """Answer from the stored lists where they suffice, which needs no compiled loop."""
     if request.point is None and not (request.is_filtered or request.with_reasons):
         # A folder of format 1 has no rule, with which to go on where its lists end.
         has_no_more = run.format_version == 1 and run.point(None).rerank
@@ -62,9 +63,9 @@ def _of_known(run: Contents, users: Ints, request: Request) -> "Answer":
                 run.warn_of_long_lists()
             items, scores = run.served_lists
             return items[users, : request.n], scores[users, : request.n], None
-    from stepout.serving.lists import of_known
+    from stepout.serving.lists import rank_for_users
 
-    return of_known(run, users, request)
+    return rank_for_users(run, users, request)
 
 
 def _table(

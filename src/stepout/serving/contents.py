@@ -42,7 +42,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class Contents(Snapshot):
-    """Each file is read when it is first needed, and checked before any use."""
+    """This holds one run's files, each read and checked when it is first needed."""
 
     def __init__(self, root: Path) -> None:
         super().__init__(root)
@@ -70,12 +70,12 @@ class Contents(Snapshot):
 
     @property
     def list_length(self) -> int:
-        """This is N, the length of the stored lists."""
+        """Return N, the length of the stored lists."""
         return int(self.settings["evaluation"]["n"])
 
     @property
     def served_lists(self) -> tuple[Ints, Floats]:
-        """These are the items and scores of recommendations.parquet, as users × N."""
+        """Return the items and scores of recommendations.parquet, as users × N."""
         self.point(None)
         return self.once(
             "served lists",
@@ -102,7 +102,7 @@ class Contents(Snapshot):
 
     @property
     def points(self) -> dict[Point, bool]:
-        """Tell of each point whether it is chosen."""
+        """Return the points, each with whether it is the chosen one."""
         rows = self.front
         return self.once(
             "points", lambda: dict(zip(front.points(rows), rows["chosen"].to_list(), strict=True))

@@ -1,7 +1,6 @@
 """What `stepout show` prints: the large communities, and a few users' lists before and after."""
 
 import textwrap
-from dataclasses import replace
 
 import numpy as np
 
@@ -65,7 +64,7 @@ def _compared(run: Contents, name: str | None) -> tuple[list[str], str]:
         point = plain = points[0]
     else:
         point = run.point(name)
-        plain = replace(point.base, objective="plain", alpha=None)
+        plain = point.plain
     role = ", the chosen point" if point.name == summary["chosen"] else ""
     if plain == point or plain not in points:
         names = [point.name]

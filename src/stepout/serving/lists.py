@@ -20,9 +20,9 @@ from stepout.runs.live import load_newcomers, load_rule
 from stepout.runs.store import load_matrix, load_reranked
 from stepout.serving.blocks import in_search_blocks
 from stepout.serving.contents import Contents
-from stepout.serving.graph import NO_ROW, NOBODY, extended, profiles_of, served_blend, with_first
+from stepout.serving.profiles import NO_ROW, NOBODY, extended, profiles_of, served_blend, with_first
 from stepout.serving.reasons import Reasons, reasons_for
-from stepout.serving.requests import Request, known_numbers, numbers_of, open_items
+from stepout.serving.requests import Request, allowed_items, known_numbers, numbers_of
 
 # Many requests share a filter, such as what is in stock, and its ids take long to look up.
 _MASKS = 8
@@ -32,39 +32,44 @@ Answer: TypeAlias = tuple[Ints, Floats, Reasons | None]
 
 
 class _Source(NamedTuple):
+    """This is what the lists of one point, or the served lists, are ranked from."""
+
     ranker: LiveRanker
     stored: Page
     """These are everyone's stored lists, which have no places if the point has none."""
     lacks_rule: bool
 
 
-def of_known(run: Contents, users: Ints, request: Request) -> Answer:
+def rank_for_users(run: Contents, users: Ints, request: Request) -> Answer:
+    """Rank for known users. Their stored lists serve where they meet the request."""
     (ranker, stored, _), excluded = _source(run, request), _excluded(run)
-    n, is_open = _extent(run, request)
+    n, is_allowed = _length_and_mask(run, request)
     # A point's lists may hold what their users did later, so only the served ones can be reused.
     may_be_stored = (
         request.point is None and n <= stored.items.shape[1] and not request.with_reasons
     )
 
-    def some(numbers: Ints) -> Answer:
+    def rank_block(numbers: Ints) -> Answer:
         own = Page(stored.items[numbers], stored.scores[numbers])
-        if may_be_stored and _all_pass(own, is_open):
+        if may_be_stored and _are_full_and_allowed(own, is_allowed):
             return own.items[:, :n], own.scores[:, :n], None
         vectors = ranker.vectors.users[numbers]
         people = People(numbers, numbers, vectors, excluded.take(numbers), own)
-        ranked, reasons = ranker.rank_known(people, n, is_open), None
+        ranked, reasons = ranker.rank_known(people, n, is_allowed), None
         if request.with_reasons:
             reasons = reasons_for(run, ranker, people, profiles_of(run, numbers), ranked)
         return ranked.items, ranked.scores, reasons
 
-    return _joined(in_search_blocks(some, users, len(run.catalogue.items)))
+    return _joined(in_search_blocks(rank_block, users, len(run.catalogue.items)))
 
 
-def _all_pass(stored: Page, is_open: Bools | None) -> bool:
-    return bool((stored.items >= 0).all() and (is_open is None or is_open[stored.items].all()))
+def _are_full_and_allowed(stored: Page, is_allowed: Bools | None) -> bool:
+    return bool(
+        (stored.items >= 0).all() and (is_allowed is None or is_allowed[stored.items].all())
+    )
 
 
-def of_profile(
+def rank_for_profile(
     run: Contents, items: list[str], friends: list[str], user: str | None, request: Request
 ) -> Answer:
     """Rank for a newcomer, or for a known user who has these further items and friends."""
@@ -78,12 +83,14 @@ def of_profile(
     else:
         before = profiles_of(run, numbers_of([user], catalogue.users, "user"))
         if (changed := extended(run, before, *added)) is None:
-            return of_known(run, before.users, request)
-        profile, people = changed, _moved(run, ranker, before, changed)
+            return rank_for_users(run, before.users, request)
+        profile, people = changed, _updated_user(run, ranker, before, changed)
     if ranker.has_vectors:
-        ranked = ranker.rank_fresh(people, profile, served_blend(run), *_extent(run, request))
+        ranked = ranker.rank_fresh(
+            people, profile, served_blend(run), *_length_and_mask(run, request)
+        )
     else:
-        ranked = ranker.rank_known(people, *_extent(run, request))
+        ranked = ranker.rank_known(people, *_length_and_mask(run, request))
     reasons = reasons_for(run, ranker, people, profile, ranked) if request.with_reasons else None
     return ranked.items, ranked.scores, reasons
 
@@ -95,13 +102,16 @@ def _newcomer(run: Contents, ranker: LiveRanker, profile: Profiles) -> People:
             'newcomer. Ask that system, or use recommend with unknown="popular".'
         )
     fold_in, stand_ins = run.once("newcomers", lambda: load_newcomers(run.folder))
-    likes = np.array([stand_ins.find(profile.items.columns, profile.friends.columns)], np.int32)
+    stand_in = np.array([stand_ins.find(profile.items.columns, profile.friends.columns)], np.int32)
     vectors = fold_in.vectors(ranker.vectors, profile.items, profile.friends)
-    return People(profile.users, likes, vectors, profile.items, _no_lists(1))
+    return People(profile.users, stand_in, vectors, profile.items, _no_lists(1))
 
 
-def _moved(run: Contents, ranker: LiveRanker, before: Profiles, now: Profiles) -> People:
-    """The model knows more of a user than the fold-in does, so only the latter's change counts."""
+def _updated_user(run: Contents, ranker: LiveRanker, before: Profiles, now: Profiles) -> People:
+    """Move a known user's vector by as much as their new items and friends move its fold-in.
+
+    The model knows more of a user than the fold-in does, so the fold-in does not replace it.
+    """
     users, vectors = now.users, ranker.vectors.users[now.users]
     if ranker.has_vectors:
         fold_in = run.once("newcomers", lambda: load_newcomers(run.folder))[0]
@@ -112,7 +122,7 @@ def _moved(run: Contents, ranker: LiveRanker, before: Profiles, now: Profiles) -
 
 
 def with_popular(
-    run: Contents, of_known: Answer, ids: list[str], is_known: Bools, request: Request
+    run: Contents, known_answer: Answer, ids: list[str], is_known: Bools, request: Request
 ) -> Answer:
     """Put the items that most users have in the rows of the unknown users, between the others."""
 
@@ -121,14 +131,14 @@ def with_popular(
         return LiveRanker.of(baselines.popular(load_interactions(run.folder)), rule)
 
     ranker, anyone = run.once("popular", load), np.zeros(1, np.int32)
-    width, is_open = _extent(run, request)
+    width, is_allowed = _length_and_mask(run, request)
 
     def popular_without(excluded: Rows) -> Ranked:
         people = People(NOBODY.users, anyone, ranker.vectors.users[anyone], excluded, _no_lists(1))
-        return ranker.rank_fresh(people, NOBODY, None, width, is_open)
+        return ranker.rank_fresh(people, NOBODY, None, width, is_allowed)
 
     popular = popular_without(NO_ROW)
-    own_items, own_scores = of_known[0][:, :width], of_known[1][:, :width]
+    own_items, own_scores = known_answer[0][:, :width], known_answer[1][:, :width]
     items = popular.items.repeat(len(is_known), axis=0)
     scores = popular.scores.astype(own_scores.dtype).repeat(len(is_known), axis=0)
     strangers, starts, excluded = run.once("strangers", lambda: load_strangers(run.folder))
@@ -139,16 +149,16 @@ def with_popular(
         items[row], scores[row] = own.items[0], own.scores[0]
     items[is_known], places = -1, slice(own_items.shape[1])
     items[is_known, places], scores[is_known, places] = own_items, own_scores
-    return items, scores, of_known[2] and of_known[2].among(is_known)
+    return items, scores, known_answer[2] and known_answer[2].among(is_known)
 
 
-def _extent(run: Contents, request: Request) -> tuple[int, Bools | None]:
+def _length_and_mask(run: Contents, request: Request) -> tuple[int, Bools | None]:
     """Return how long a list can be, and the mask of the items that it may hold."""
     items, excluded = run.catalogue.items, run.excluded_items
     n = min(request.n, len(items))
     if not (request.is_filtered or len(excluded)):
         return n, None
-    mask = run.once("masks", lambda: lru_cache(_MASKS)(partial(open_items, items, excluded)))
+    mask = run.once("masks", lambda: lru_cache(_MASKS)(partial(allowed_items, items, excluded)))
     return n, mask(request.allow, request.deny)
 
 

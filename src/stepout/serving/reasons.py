@@ -18,9 +18,9 @@ from stepout.runs.interactions import load_interactions
 from stepout.runs.live import communities_of
 from stepout.runs.scoring import served_model
 from stepout.serving.contents import Contents
-from stepout.serving.graph import items_of, served_blend
+from stepout.serving.profiles import items_of, served_blend
 
-_MOST = 3
+_MOST_REASONS = 3
 # These signals compare an entry with its user's own items: by their vectors, by kNN and by EASE.
 _COMPARISONS = (("model", "nearest_own_item", "near_own_items"), ("knn", "close_knn"), ("ease",))
 _COLUMNS = [[SIGNALS.index(name) for name in names] for names in _COMPARISONS]
@@ -61,23 +61,26 @@ def reasons_for(
     lists, own, blend = ranked.items, profiles.items, served_blend(run)
     lifts = np.zeros((*lists.shape, len(SIGNALS)), np.float32)
     lifts[..., SIGNALS.index("model")] = 1
-    goes_with = nearest_owned(lists, own, ranker.vectors.items, _MOST)
+    goes_with = nearest_owned(lists, own, ranker.vectors.items, _MOST_REASONS)
     if blend is not None:
         _add_lifts(lifts, lists, _signals(run, ranker, people, profiles, blend), blend)
-        world = blend.neighbourhood
-        linked = (linked_owned(lists, own, rows, _MOST) for rows in (world.nearest, world.ease))
+        neighbourhood = blend.neighbourhood
+        linked = (
+            linked_owned(lists, own, rows, _MOST_REASONS)
+            for rows in (neighbourhood.nearest, neighbourhood.ease)
+        )
         options = np.stack([goes_with, *linked])
         strengths = np.stack([lifts[..., columns].sum(axis=-1) for columns in _COLUMNS])
         strongest = np.where(options[..., 0] >= 0, strengths, -np.inf).argmax(axis=0)
         goes_with = np.take_along_axis(options, strongest[None, ..., None], axis=0)[0]
-    signals = np.argsort(-lifts, stable=True)[..., :_MOST]
+    signals = np.argsort(-lifts, stable=True)[..., :_MOST_REASONS]
     signals[np.take_along_axis(lifts, signals, axis=-1) <= 0] = -1
 
     labels = run.once("communities", lambda: communities_of(ranker.rule, run.folder))
     is_placed = np.diff(own.starts) + np.diff(profiles.friends.starts) > 0
     homes = np.where(is_placed, labels[people.lookalikes], -1)[:, None]
-    theirs = labels[len(run.catalogue.users) :][lists]
-    outside = (homes != theirs) & (homes >= 0) & (theirs >= 0)
+    item_homes = labels[len(run.catalogue.users) :][lists]
+    outside = (homes != item_homes) & (homes >= 0) & (item_homes >= 0)
     friends = friends_with(lists, profiles.friends, items_of(run))
     return Reasons(signals, goes_with, friends, outside, ranked.reranked)
 

@@ -52,13 +52,13 @@ def distinct_ids(ids: Ids | None) -> list[str] | None:
     return None if ids is None else list(dict.fromkeys(as_ids(ids)))
 
 
-def length(n: int) -> int:
+def checked_length(n: int) -> int:
     if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
         raise SettingsError(f"n must be a whole number of at least 1, and {n!r} is not.")
     return int(n)
 
 
-def policy(unknown: Unknown) -> Unknown:
+def checked_policy(unknown: Unknown) -> Unknown:
     if unknown not in _POLICIES:
         raise SettingsError(f"unknown must be one of {', '.join(_POLICIES)}, and not {unknown!r}.")
     return unknown
@@ -80,21 +80,21 @@ class Request(NamedTuple):
         if not isinstance(point, str | None):
             raise SettingsError(f"point must be the name of one point, and {point!r} is not.")
         allowed, denied = (None if ids is None else tuple(as_ids(ids)) for ids in (allow, deny))
-        return cls(length(n), allowed, denied or None, point, with_reasons)
+        return cls(checked_length(n), allowed, denied or None, point, with_reasons)
 
     @property
     def is_filtered(self) -> bool:
         return self.allow is not None or self.deny is not None
 
 
-def open_items(items: Vocabulary, excluded: Ints, allow: Filter, deny: Filter) -> Bools:
+def allowed_items(items: Vocabulary, excluded: Ints, allow: Filter, deny: Filter) -> Bools:
     """Mark the items that a list may hold."""
     # An unknown id has the number -1, and so falls on a spare last place.
-    is_open = np.full(len(items) + 1, allow is None)
-    is_open[items.find(allow or ())] = True
-    is_open[items.find(deny or ())] = False
-    is_open[excluded] = False
-    return is_open[:-1]
+    is_allowed = np.full(len(items) + 1, allow is None)
+    is_allowed[items.find(allow or ())] = True
+    is_allowed[items.find(deny or ())] = False
+    is_allowed[excluded] = False
+    return is_allowed[:-1]
 
 
 def known_numbers(ids: list[str], vocabulary: Vocabulary) -> Ints:

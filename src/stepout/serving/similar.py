@@ -16,14 +16,14 @@ def most_similar(run: Contents, items: Ints, n: int) -> tuple[Ints, Floats]:
     """Return for each item the n others of highest cosine, and the cosines. None is excluded."""
     index, excluded = run.once("directions", lambda: _directions(run)), run.excluded_items
 
-    def some(numbers: Ints) -> tuple[Ints, Floats]:
+    def search_block(numbers: Ints) -> tuple[Ints, Floats]:
         search = index.search(index.items[numbers])
         search.rough[np.arange(len(numbers)), numbers] = CLOSED
         if len(excluded):
             search.rough[:, excluded] = CLOSED
         return best_of_rows(search, min(n, len(index.items)))
 
-    found, cosines = zip(*in_search_blocks(some, items, len(index.items)), strict=True)
+    found, cosines = zip(*in_search_blocks(search_block, items, len(index.items)), strict=True)
     return np.concatenate(found), np.concatenate(cosines)
 
 

@@ -61,11 +61,17 @@ def plain_values(root: DictConfig) -> dict[str, Any]:
 
 
 def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Turn nested dictionaries into one, with dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
         nested = isinstance(value, dict)
         flat |= flattened(value, f"{prefix}{key}.") if nested else {prefix + key: value}
     return flat
+
+
+def key_of(override: str) -> str:
+    """Return the dotted key of `key=value`, without Hydra's leading plus signs."""
+    return override.partition("=")[0].lstrip("+")
 
 
 def as_override(key: str, value: object) -> str:
@@ -75,7 +81,7 @@ def as_override(key: str, value: object) -> str:
 
 
 def quoted(override: str) -> str:
-    """Hydra's grammar takes no accent, comma or bracket in a bare value, and paths have them."""
+    """Quote a value with accents, commas or brackets, which paths have and Hydra refuses bare."""
     key, equals, value = override.partition("=")
     if not equals:
         raise SettingsError(f"A setting is written key=value, and {override!r} is not.")

@@ -18,6 +18,7 @@ import yaml
 
 from stepout import digests
 from stepout.errors import SettingsError
+from stepout.settings.points import short_name
 from stepout.source_code import source_digest, source_files
 
 IMPORT_PATH = r"^[^\W\d]\w*(\.[^\W\d]\w*)+$"
@@ -32,6 +33,12 @@ _imported_at: dict[str, str] = {}
 
 def is_import_path(name: object) -> bool:
     return isinstance(name, str) and re.match(IMPORT_PATH, name) is not None
+
+
+def built_in(group: str, name: str) -> dict[str, Any] | None:
+    """Return the values in conf/GROUP/NAME.yaml, if there is such a file."""
+    file = files("stepout.conf") / group / f"{name}.yaml"
+    return dict(yaml.safe_load(file.read_bytes())) if file.is_file() else None
 
 
 def register(thing: Any) -> str:
@@ -89,7 +96,7 @@ def defaults(group: str, name: str) -> dict[str, Any]:
         )
     values: dict[str, Any] = {}
     if group == "rerank":
-        goals = dict.fromkeys(built_in_goals(), 0.0) | {name.rpartition(".")[2]: 1.0}
+        goals = dict.fromkeys(built_in_goals(), 0.0) | {short_name(name): 1.0}
         values = {"defaults": ["balanced", "_self_"], "goals": goals}
     elif group == "model":
         for parent in classes:
@@ -99,9 +106,8 @@ def defaults(group: str, name: str) -> dict[str, Any]:
 
 def _own_defaults(model: type) -> dict[str, Any]:
     """Return the settings that this very class adds. Those of our models are in conf/."""
-    file = files("stepout.conf") / f"model/{model.__module__.removeprefix('stepout.models.')}.yaml"
-    found = yaml.safe_load(file.read_bytes()) if file.is_file() else vars(model).get("defaults", {})
-    return dict(found)
+    ours = built_in("model", model.__module__.removeprefix("stepout.models."))
+    return ours or dict(vars(model).get("defaults", {}))
 
 
 def require_types(setting: str, model: dict[str, Any]) -> None:
@@ -125,8 +131,7 @@ def _kind(value: object) -> str | None:
 
 def built_in_goals() -> list[str]:
     """Return the names of the goals that conf/ gives a weight."""
-    balanced = yaml.safe_load((files("stepout.conf") / "rerank/balanced.yaml").read_bytes())
-    return list(balanced["goals"])
+    return list((built_in("rerank", "balanced") or {})["goals"])
 
 
 def with_defaults(values: dict[str, Any]) -> dict[str, Any]:

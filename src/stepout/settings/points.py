@@ -18,18 +18,20 @@ BASELINES = ("popular", "recent", "knn")
 
 @dataclass(frozen=True)
 class Point:
+    """A point is one way to make everyone's lists, and so one row of front.csv."""
+
     model: str
     objective: str | None = None
-    """None for the untrained lists."""
+    """A baseline has none."""
     alpha: float | None = None
     seed: int | None = None
     repeat: bool = False
-    """Whether another seed came first."""
+    """It is true for each seed but the first."""
     rerank: str | None = None
     position: int | None = None
-    """Its place along the re-ranked curve, from 1."""
+    """This is its place along the re-ranked curve, from 1."""
     model_setting: str = field(default="model", compare=False)
-    """Which setting describes its model: "model" or "rerank.model"."""
+    """This setting describes its model: "model" or "rerank.model"."""
     blended: str | None = field(default=None, compare=False)
     """A blend starts from this model. front.csv does not record it."""
 
@@ -49,13 +51,18 @@ class Point:
 
     @property
     def group(self) -> str:
-        """The name of the first seed's point, which stands for all the seeds."""
+        """Return the name of the first seed's point, which stands for all the seeds."""
         return replace(self, repeat=False).name
 
     @property
     def base(self) -> "Point":
-        """The point whose model gives this one's scores."""
+        """Return the point whose model gives this one's scores."""
         return replace(self, rerank=None, position=None)
+
+    @property
+    def plain(self) -> "Point":
+        """Return the point of the same model and seed that aims at accuracy alone."""
+        return replace(self.base, objective="plain", alpha=None)
 
     @property
     def source(self) -> "Point":
@@ -72,11 +79,11 @@ POINT_SETTINGS = (
     *("alpha", "sweep", "only", "seed", "repeats", "dataset"),
     *("model.name", "objective", "blend", "rerank", "choose"),
 )
-"""The settings that `all_points` reads."""
+"""`all_points` reads these settings."""
 
 
 def all_points(settings: "Settings") -> list[Point]:
-    """Each curve's plain point comes first, and the untrained lists last."""
+    """List the points of a run. Each curve's plain point comes first, and the baselines last."""
     points, rerank = [], settings.rerank
     if settings.trains:
         model, objective = short_name(settings.model.name), short_name(settings.objective.name)
@@ -115,7 +122,7 @@ def all_points(settings: "Settings") -> list[Point]:
 
 
 def short_name(name: str) -> str:
-    """Return the last part of an import path, which stands for it in the points' names."""
+    """Return the last part of an import path, which stands for it in the names of points."""
     return name.rpartition(".")[2]
 
 

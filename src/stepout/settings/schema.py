@@ -1,12 +1,10 @@
 """The type and range of every setting. Their default values are in conf/."""
 
 import io
-from importlib.resources import files
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -21,7 +19,13 @@ from pydantic_core import to_jsonable_python
 
 from stepout.errors import SettingsError
 from stepout.paths import expanded
-from stepout.settings.extensions import IMPORT_PATH, built_in_goals, is_import_path
+from stepout.settings.extensions import (
+    IMPORT_PATH,
+    built_in,
+    built_in_goals,
+    is_import_path,
+)
+from stepout.settings.points import short_name
 
 Count = Annotated[int, Field(ge=1)]
 Length = Annotated[int, Field(ge=1, le=1000)]
@@ -47,7 +51,7 @@ def _known_encoding(name: object) -> str:
 Encoding = Annotated[str, BeforeValidator(_known_encoding)]
 
 WITHOUT_EFFECT = ("threads", "runner", "tracking")
-"""The settings on which no result depends."""
+"""No result depends on these settings."""
 
 
 class Section(BaseModel):
@@ -143,7 +147,7 @@ class DatasetSettings(Section):
     valid: Location | None = None
     test: Location | None = None
     candidates: Location | None = None
-    """Set by `stepout rerank` and `stepout audit`."""
+    """`stepout rerank` and `stepout audit` set this."""
 
     @property
     def is_synthetic(self) -> bool:
@@ -170,7 +174,7 @@ class FeatureSettings(Section):
 
 
 class ModelSettings(Section):
-    """What the training loop needs of every model."""
+    """The training loop needs these settings of every model."""
 
     name: str
     dim: Annotated[int, Field(ge=1, le=4096)]
@@ -238,11 +242,8 @@ def _model_kind(model: Any) -> str | None:
 
 
 def _model_defaults(model: Any) -> Any:
-    """A bare name stands for that model's file in conf/."""
-    if not isinstance(model, str):
-        return model
-    file = files("stepout.conf") / "model" / f"{model}.yaml"
-    return yaml.safe_load(file.read_bytes()) if file.is_file() else {"name": model}
+    """Replace a model's bare name by the values of its file in conf/."""
+    return (built_in("model", model) or {"name": model}) if isinstance(model, str) else model
 
 
 AnyModel = Annotated[
@@ -259,7 +260,7 @@ AnyModel = Annotated[
 class RerankSettings(Section):
     name: Literal["balanced", "lambda1", "reach", "bridge", "none"] | ImportPath
     model: AnyModel
-    # The settings in the first run folders lack these two.
+    # The settings in a folder of format 1 lack these two.
     goals: dict[str, NotNegative] = {"lambda1": 1.0}
     keep: Natural | None = None
     points: Annotated[int, Field(ge=1, le=50)]
@@ -270,7 +271,7 @@ class RerankSettings(Section):
 
     @model_validator(mode="after")
     def _has_goals(self) -> Self:
-        own = [self.name.rpartition(".")[2]] * is_import_path(self.name)
+        own = [short_name(self.name)] * is_import_path(self.name)
         if unknown := self.goals.keys() - {*built_in_goals(), *own}:
             raise ValueError(f"There is no goal {min(unknown)}")
         if not self.weights:
@@ -279,7 +280,7 @@ class RerankSettings(Section):
 
     @property
     def weights(self) -> dict[str, float]:
-        """Return the weight of each goal that is pursued, by the name of its metric."""
+        """Return the weight of each goal in use, by the name of its metric."""
         return {name: weight for name, weight in self.goals.items() if weight > 0}
 
 
@@ -331,7 +332,7 @@ class Settings(Section):
     only: str | None
     seed: Natural
     repeats: Annotated[int, Field(ge=1, le=100)]
-    # The settings in the first run folders lack these three.
+    # The settings in a folder of format 1 lack these three.
     blend: bool = False
     half_life: Annotated[float, Field(ge=0.001)] | Literal["auto"] | None = None
     confidence: Annotated[float, Field(ge=0, le=10)] | Literal["auto"] = 0.0
@@ -389,7 +390,7 @@ class Settings(Section):
 
     @property
     def trains(self) -> bool:
-        """Whether the run trains models, and does not re-rank another system's candidates."""
+        """Tell whether the run trains models, and does not re-rank another system's candidates."""
         return self.dataset.candidates is None
 
     @property
@@ -404,7 +405,7 @@ class Settings(Section):
         return self.rerank.weights if self.choose.by == "auto" else {self.choose.by: 1.0}
 
     def paths(self) -> dict[str, Path]:
-        """The files and folders that the user gave, by setting."""
+        """Return the files and folders that the user gave, by setting."""
         sections = {"dataset": self.dataset, "features": self.features}
         return {
             f"{name}.{key}": value
@@ -437,7 +438,7 @@ def checked(values: dict[str, Any]) -> Settings:
 
 
 def _setting(values: Any, location: tuple[str | int, ...]) -> str:
-    """`key=value: ` for the place of an error, less the steps that name a member of a union."""
+    """Name the setting at an error's location, less the steps that name a member of a union."""
     keys = []
     for step in location:
         if isinstance(values, dict) and step in values:

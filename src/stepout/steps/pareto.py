@@ -1,6 +1,6 @@
 """Gather the points into the front, choose one, and draw the figure."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -107,9 +107,8 @@ def _figures_for_choice(folder: Folder, details: dict[Point, dict[str, Floats]])
 
 
 def _plain_of(point: Point, points: list[Point]) -> Point:
-    """Of the same model and seed, or else the first point."""
-    plain = replace(point.base, objective="plain", alpha=None)
-    return plain if plain in points else points[0]
+    """Return the plain point of the same model and seed, or else the first point."""
+    return point.plain if point.plain in points else points[0]
 
 
 def _add_intervals(

@@ -10,8 +10,8 @@ from stepout.errors import SettingsError
 from stepout.graph.gelling import gelling, with_edges
 from stepout.graph.twins import twins
 from stepout.progress import each
-from stepout.report.closing import aligned
 from stepout.report.spreadsheet import write_csv
+from stepout.report.text import aligned
 from stepout.settings.compose import composed
 from stepout.settings.schema import checked
 from stepout.study import graphs

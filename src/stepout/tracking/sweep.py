@@ -40,12 +40,7 @@ def sweep_record(settings: Settings, folder: Folder) -> dict[str, Any]:
         params,
         code,
     )
-    tags = {
-        "sweep": sweep,
-        "data_fingerprint": data,
-        "synthetic": str(settings.dataset.is_synthetic).lower(),
-        "stepout_version": __version__,
-    }
+    tags = shared_tags(settings, sweep) | {"data_fingerprint": data}
     if commit := _commit():
         tags["mlflow.source.git.commit"] = commit
     rows = front.read(folder.front.read_bytes())
@@ -56,6 +51,12 @@ def sweep_record(settings: Settings, folder: Folder) -> dict[str, Any]:
         if point.name in standings
     ]
     return {"id": sweep, "runs": runs, "curves": list(front.curves(rows))}
+
+
+def shared_tags(settings: Settings, sweep: str) -> dict[str, str]:
+    """Return the tags that every MLflow run of a sweep, or of a search, has."""
+    synthetic = str(settings.dataset.is_synthetic).lower()
+    return {"sweep": sweep, "synthetic": synthetic, "stepout_version": __version__}
 
 
 def _run(point: Point, settings: Settings, folder: Folder, tags: dict[str, str]) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from stepout import __version__, digests
+from stepout import digests
 from stepout.engine.tuning import Study
 from stepout.settings.compose import flattened
 from stepout.settings.schema import Settings
 from stepout.tracking import outbox
+from stepout.tracking.sweep import shared_tags
 
 
 def log_trials(settings: Settings, study: Study, table: Path, home: Path) -> None:
@@ -17,11 +18,7 @@ def log_trials(settings: Settings, study: Study, table: Path, home: Path) -> Non
     if not settings.tracking.enabled:
         return
     shared = flattened(settings.some_values("model", "train", "split", "seed"))
-    tags = {
-        "sweep": study.key,
-        "synthetic": str(settings.dataset.is_synthetic).lower(),
-        "stepout_version": __version__,
-    }
+    tags = shared_tags(settings, study.key)
     runs = [
         {
             "name": f"trial {trial.number}",

@@ -14,7 +14,7 @@ from stepout.errors import InputError
 
 _SAMPLE = 5000
 Test = Callable[[pl.Series], bool]
-"""It judges a sample of a column's filled cells."""
+"""A test tells from a sample of a column's filled cells whether it holds a kind of value."""
 
 
 def mostly(pattern: str) -> Test:
@@ -26,17 +26,19 @@ def are_numbers(cells: pl.Series) -> bool:
 
 
 class Role(NamedTuple):
+    """A role is what a column stands for, such as the user or the rating, and how it is found."""
+
     key: str
-    """Its setting under dataset.columns."""
+    """This is its setting under dataset.columns."""
     names: Tiers
     holds: Test | None = None
-    """What it holds, by which it is found without a header. An id has none, and goes by place."""
+    """This finds the column in a table without a header. An id has no test, and goes by place."""
     evident: Test | None = None
-    """What gives it away even under an unknown name."""
+    """This finds the column even under an unknown name."""
 
 
 class Columns:
-    """Each column has one role at most."""
+    """This assigns roles to a table's columns. Each column has one at most."""
 
     def __init__(self, table: Table, given: Mapping[str, str | int | None]) -> None:
         """`given` holds the settings that speak of this table."""
@@ -91,6 +93,7 @@ class Columns:
         return found
 
     def doubt(self, key: str, problem: str, among: Sequence[int] = ()) -> NoReturn:
+        """Refuse the table, and say which setting decides the column of the role `key`."""
         header, width = self.table.header, len(self.table.columns)
         listed = f"the columns {', '.join(map(repr, header or []))}"
         example = str(among[0] + 1) if among else "COLUMN"

@@ -20,14 +20,14 @@ _NUMBER_OR_ADDRESS = re.compile(r"[-+]?\d[\d.,]*$|.*@")
 
 
 class Context(NamedTuple):
-    """What is known before a table is opened."""
+    """This is what is known before a table is opened."""
 
     named: Collection[str] = ()
-    """The column names that the settings give."""
+    """The settings give these column names."""
     ids: pl.Series = pl.Series(dtype=pl.String)
-    """The ids in the tables that were read before."""
+    """The tables that were read before hold these ids."""
     may_be_a_list: bool = False
-    """Whether one column will do, or no rows."""
+    """If this is true, one column will do, and so will no rows."""
     encoding: str | None = None
 
     def known(self, head: Head) -> set[str]:

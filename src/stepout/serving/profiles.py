@@ -1,4 +1,4 @@
-"""Who has what and who knows whom in all of a run's data, and the blend that weighs it."""
+"""Users' profiles: their items and friends in all of a run's data, as the blend weighs them."""
 
 import numpy as np
 
@@ -64,7 +64,7 @@ def with_first(row: Rows, columns: list[int], value: float = 1) -> Rows:
 
 
 def _fresh_weight(run: Contents) -> float:
-    """A fresh click counts as the run's latest interactions do, or without times as any does."""
+    """Return the weight of a new item: that of the latest interactions, or without times 1."""
     blend = served_blend(run)
     is_dated = blend is not None and len(blend.neighbourhood.recent)
     return float(blend.neighbourhood.items_of.values.max()) if blend and is_dated else 1.0
