@@ -47,6 +47,7 @@ stages:
       - src/stepout/engine/__init__.py
       - src/stepout/engine/check.py
       - src/stepout/engine/cluster.py
+      - src/stepout/engine/compiling.py
       - src/stepout/engine/execution.py
       - src/stepout/engine/finish.py
       - src/stepout/engine/following.py

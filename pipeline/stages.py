@@ -11,6 +11,7 @@ from code_digests import write_digest
 from params_file import require_current
 from publishing import publish
 from stepout.engine import check, finish
+from stepout.engine.compiling import prepare_first_run
 from stepout.engine.execution import execute
 from stepout.engine.ledger import Ledger
 from stepout.engine.plan import CHAIN, Task, plan, step_named, tasks_of
@@ -49,6 +50,7 @@ def _run(name: str, point: str | None = None) -> None:
     folder = Folder(Path("runs", settings.dataset.name))
     if name == "check":
         check.run(settings, folder)
+        prepare_first_run(settings)
         # A stage depends on these, and DVC wants them even where no point writes to them.
         for path in (folder.all_rescored, folder.all_reranked):
             path.mkdir(exist_ok=True)

@@ -10,6 +10,7 @@ import select
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,19 +24,25 @@ def serve(listener: socket.socket, dvc: int) -> None:
     """Run the stages that connect, and remove the socket's file at the end."""
     address = Path(listener.getsockname())
     own = address.stat()
+
+    def has_address() -> bool:
+        """Return false once a newer worker has taken it."""
+        with suppress(OSError):
+            return os.path.samestat(own, address.stat())
+        return False
+
     try:
-        while _is_called(listener, dvc) and _run_stage(listener):
+        while _is_called(listener, dvc, has_address) and _run_stage(listener):
             pass
     finally:
-        with suppress(OSError):
-            if os.path.samestat(own, address.stat()):  # a newer worker may have the address
-                address.unlink()
+        if has_address():
+            address.unlink(missing_ok=True)
     # A stage may have connected just before the address went.
     if select.select([listener], [], [], 0)[0]:
         _run_stage(listener)
 
 
-def _is_called(listener: socket.socket, dvc: int) -> bool:
+def _is_called(listener: socket.socket, dvc: int, has_address: Callable[[], bool]) -> bool:
     """Wait for the next stage, and return whether one came."""
     for _ in range(round(_IDLE_SECONDS / _POLL_SECONDS)):
         if select.select([listener], [], [], _POLL_SECONDS)[0]:
@@ -43,6 +50,8 @@ def _is_called(listener: socket.socket, dvc: int) -> bool:
         try:
             os.kill(dvc, 0)  # sends nothing, and fails if there is no such process
         except OSError:
+            break
+        if not has_address():
             break
     return False
 

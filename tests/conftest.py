@@ -23,6 +23,7 @@ import stepout
 from browser import chromium
 from samples import SMALL, write_town
 from stepout import source_code
+from stepout.kernels.caching import is_first_use
 from stepout.report import figure
 from stepout.settings.compose import composed
 from stepout.settings.extensions import is_import_path
@@ -31,6 +32,7 @@ DRAW_FRONT = figure.draw_front
 
 # By default, the collector spends seconds on the lasting objects of torch, numba and MLflow.
 gc.set_threshold(50_000)
+is_first_use()  # or else whichever test came first would print a remark about compiling
 
 settings.register_profile(
     "seeded",

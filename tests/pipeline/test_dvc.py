@@ -52,7 +52,13 @@ def test_a_colleague_pulls_the_results_and_trains_nothing(clone, tmp_path):
 
 
 def test_a_new_alpha_trains_one_model_and_shows_its_metrics(clone):
+    timings, note = clone / "runs/demo/timings/expand", clone / "runs/demo/lists/note.txt"
+    before = {path: path.read_bytes() for path in timings.iterdir()}
+    note.write_text("mine", "utf-8")
     output = sh(clone, *experiment("alpha=2.5", "choose.point=diffnet_plain"))
+    measured = {path.stem for path in timings.iterdir() if path.read_bytes() != before.get(path)}
+    assert measured == {"diffnet_alpha2.5", "steps"}
+    assert note.read_text("utf-8") == "mine"
     assert [stage for stage in trained(output) if stage != "refit"] == ["train@diffnet_alpha2.5"]
     shown = json.loads(sh(clone, "dvc", "metrics", "show", "--json"))[""]["data"]
     row = pl.read_csv(clone / "reports/demo/front.csv").filter(alpha=2.5)
@@ -85,7 +91,7 @@ def test_a_comment_in_the_cli_reruns_nothing_and_the_template_only_the_report(cl
     sh(clone, "dvc", "repro")
     for file, stages in (
         ("cli/main.py", set()),
-        ("report/template/report.css", {"report", "finish"}),
+        ("report/template/report.css", {"code", "report", "finish"}),
     ):
         with (clone / "src/stepout" / file).open("a", encoding="utf-8") as source:
             source.write("\n")
@@ -112,8 +118,8 @@ def test_a_new_step_is_a_file_and_a_line_and_a_new_metric_a_record(tmp_path):
     ):
         path = clone / "src/stepout" / file
         path.write_text(path.read_text("utf-8").replace(line, line + more), "utf-8")
-    sh(clone, "sh", "pipeline/run.sh", "params_file", *SETTINGS)
-    sh(clone, "dvc", "repro", "degrees", "expand@popular")
+    sh(clone, "sh", "pipeline/run.sh", "params_file", *SETTINGS, "only=diffnet_plain")
+    sh(clone, "dvc", "repro", "degrees", "expand")
     assert json.loads((clone / "runs/demo/degrees.json").read_bytes())["per_user"] > 1
     assert json.loads((clone / "runs/demo/metrics/popular.json").read_bytes())["items_shown"] >= 10
 

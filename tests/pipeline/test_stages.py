@@ -55,6 +55,28 @@ def test_a_step_reads_only_the_files_that_it_declares(demo_run):
         assert [path for path in opened if not {path, path.parent} & allowed] == [], task.label
 
 
+def test_a_stage_for_all_points_declares_every_file_of_each():
+    folder = Folder(Path("run"))
+    for task in plan(settings_with("repeats=2"), folder):
+        if task.point and (whole := task.step.per_point.in_one_stage):
+            for own, declared in (
+                (task.reads, [*task.step.reads(folder), *whole.reads(folder)]),
+                (task.results, whole.writes(folder)),
+            ):
+                assert all({path, path.parent} & {*declared} for path in own), task.label
+
+
+def test_a_download_leaves_the_users_files_in_raw_and_none_of_other_data():
+    folder, settings = Folder(Path("run")), settings_with()
+    folder.raw.mkdir(parents=True)
+    for name in ("note.txt", "stale.json"):
+        (folder.raw / name).touch()
+    dataset = settings.dataset.model_copy(update={"files": [*settings.dataset.files, "stale.json"]})
+    execute(Task(step_named("download"), folder), settings.model_copy(update={"dataset": dataset}))
+    assert (folder.raw / "note.txt").exists()
+    assert not (folder.raw / "stale.json").exists()
+
+
 @pytest.mark.parametrize(
     ("file", "steps"),
     [

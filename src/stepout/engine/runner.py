@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stepout.atomic import read_json, write_json
 from stepout.engine import check, finish
+from stepout.engine.compiling import prepare_first_run
 from stepout.engine.execution import execute
 from stepout.engine.following import LastRun, inherit, served_goals
 from stepout.engine.ledger import Ledger, files_in
@@ -32,6 +33,7 @@ def run_steps(
     with staged(out) as root:
         work = Folder(root)
         check.run(settings, work)
+        prepare_first_run(settings)
         if settings.runner.name == "dask":
             from stepout.engine.cluster import require_cluster
 

@@ -11,7 +11,7 @@ from numba import njit, prange
 from stepout.arrays import Floats, Ints, Sparse
 from stepout.kernels.caching import CACHE
 from stepout.kernels.layout import aligned_empty, contiguous
-from stepout.kernels.products import dot_row, multiply_row, rows_of_band
+from stepout.kernels.products import dot_rows, multiply_rows, rows_of_band
 
 COMPILED_LOSSES = ("softmax", "squared_error", "cross_entropy")
 _SOFTMAX, _SQUARED_ERROR, _ = range(len(COMPILED_LOSSES))
@@ -82,6 +82,15 @@ def _pointwise(
     return float(total / 2 if squared else total)
 
 
+@njit(cache=CACHE)
+def _to_slopes(
+    kind: int, scale: np.float32, weights: Floats, dots: Floats, width: int, first: int, stop: int
+) -> float:
+    if kind == _SOFTMAX:
+        return _softmax(scale, weights[first:stop], dots[first:stop], width)
+    return _pointwise(kind == _SQUARED_ERROR, scale, weights[first:stop], dots[first:stop], width)
+
+
 @njit(parallel=True, cache=CACHE)
 def _pair_loss(
     indptr: Ints,
@@ -94,21 +103,16 @@ def _pair_loss(
     right: Floats,
     losses: Floats,
     slopes: Floats,
+    no_base: Floats,
     left_grad: Floats,
 ) -> None:
     for band in prange(len(losses)):
-        rows = rows_of_band(indptr, band, len(losses))
-        for row in rows:
-            dot_row(indptr, indices, left, right, slopes, row)
-        first, stop = indptr[rows.start], indptr[rows.stop]
-        own_weights, own_slopes = weights[first:stop], slopes[first:stop]
-        if kind == _SOFTMAX:
-            losses[band] = _softmax(scale, own_weights, own_slopes, width)
-        else:
-            losses[band] = _pointwise(kind == _SQUARED_ERROR, scale, own_weights, own_slopes, width)
-        no_base = left_grad[:0]
-        for row in rows:
-            multiply_row(indptr, indices, slopes, right, no_base, left_grad, row)
+        rows = rows_of_band(indptr, np.int64(band), len(losses))
+        dot_rows(indptr, indices, left, right, slopes, rows)
+        losses[band] = _to_slopes(
+            kind, scale, weights, slopes, width, indptr[rows[0]], indptr[rows[1]]
+        )
+        multiply_rows(indptr, indices, slopes, right, no_base, left_grad, rows)
 
 
 def pair_loss(
@@ -127,6 +131,6 @@ def pair_loss(
     _pair_loss(
         *(pairs.indptr, pairs.indices, COMPILED_LOSSES.index(name), np.float32(scale)),
         *(contiguous(weights.ravel(), pairs.nnz), weights.shape[1], left, right),
-        *(losses, slopes, left_grad),
+        *(losses, slopes, left_grad[:0], left_grad),
     )
     return float(losses.sum()), slopes, left_grad

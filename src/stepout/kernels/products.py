@@ -15,6 +15,9 @@ from stepout.kernels.caching import CACHE
 from stepout.kernels.lanes import LANES, add_product, broadcast, lane_sum, load, prefetch, store
 from stepout.kernels.layout import aligned_empty, contiguous, optional_operand
 
+Span = tuple[int, int]
+"""A span of rows has their first, and the one after their last."""
+
 _PREFETCH_DISTANCE = 20
 # What a row costs besides its entries, in entries.
 _ROW_COST = 3
@@ -32,7 +35,7 @@ def row_dot(left: Floats, i: int, right: Floats, j: int) -> float:
 
 @njit(cache=CACHE)
 def _first_row(indptr: Ints, band: Int, bands: int) -> int:
-    """Return the row at which a band starts, when the rows are cut into bands of equal work."""
+    """Return the row at which a band starts, by bisection."""
     low, high = 0, len(indptr) - 1
     work = (indptr[high] + _ROW_COST * high) * band // bands
     while low < high:
@@ -44,12 +47,10 @@ def _first_row(indptr: Ints, band: Int, bands: int) -> int:
     return low
 
 
-@njit(inline="always")
-def rows_of_band(indptr: Ints, band: int, bands: int) -> range:
-    """Return the rows of one thread, inside a compiled loop."""
-    return range(
-        _first_row(indptr, np.int64(band), bands), _first_row(indptr, np.int64(band) + 1, bands)
-    )
+@njit(cache=CACHE)
+def rows_of_band(indptr: Ints, band: Int, bands: int) -> Span:
+    """Return the rows of one band, when the rows are cut into bands of equal work."""
+    return _first_row(indptr, band, bands), _first_row(indptr, band + 1, bands)
 
 
 @njit(inline="always")
@@ -58,53 +59,55 @@ def _upcoming(indices: Ints, k: Int) -> Any:
     return indices[min(k + np.uint64(_PREFETCH_DISTANCE), np.uint64(len(indices) - 1))]
 
 
-@njit(inline="always")
-def multiply_row(
-    indptr: Ints, indices: Ints, values: Floats, x: Floats, base: Floats, out: Floats, row: int
+@njit(cache=CACHE)
+def multiply_rows(
+    indptr: Ints, indices: Ints, values: Floats, x: Floats, base: Floats, out: Floats, rows: Span
 ) -> None:
-    """Write one row of base + A·x to `out`, inside a compiled loop. `base` may have no rows."""
-    first, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+    """Write these rows of base + A·x to `out`. `base` may have no rows."""
     wide = out.shape[1] - out.shape[1] % (4 * LANES)
-    # Four vectors at once fetch each row of x in one piece, which is nearly twice as fast.
-    for at in range(0, wide, 4 * LANES):
-        second, third, fourth = at + LANES, at + 2 * LANES, at + 3 * LANES
-        a = b = c = d = broadcast(0)
-        if len(base):
-            a, b = load(base, row, at), load(base, row, second)
-            c, d = load(base, row, third), load(base, row, fourth)
-        for k in range(first, stop):
-            value, j, upcoming = broadcast(values[k]), indices[k], _upcoming(indices, k)
-            prefetch(x, upcoming, at)
-            prefetch(x, upcoming, second)
-            prefetch(x, upcoming, third)
-            prefetch(x, upcoming, fourth)
-            a = add_product(a, value, load(x, j, at))
-            b = add_product(b, value, load(x, j, second))
-            c = add_product(c, value, load(x, j, third))
-            d = add_product(d, value, load(x, j, fourth))
-        store(out, row, at, a)
-        store(out, row, second, b)
-        store(out, row, third, c)
-        store(out, row, fourth, d)
-    for at in range(wide, out.shape[1], LANES):
-        sums = load(base, row, at) if len(base) else broadcast(0)
-        for k in range(first, stop):
-            prefetch(x, _upcoming(indices, k), at)
-            sums = add_product(sums, broadcast(values[k]), load(x, indices[k], at))
-        store(out, row, at, sums)
+    for row in range(rows[0], rows[1]):
+        first, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+        # Four vectors at once fetch each row of x in one piece, which is nearly twice as fast.
+        for at in range(0, wide, 4 * LANES):
+            second, third, fourth = at + LANES, at + 2 * LANES, at + 3 * LANES
+            a = b = c = d = broadcast(0)
+            if len(base):
+                a, b = load(base, row, at), load(base, row, second)
+                c, d = load(base, row, third), load(base, row, fourth)
+            for k in range(first, stop):
+                value, j, upcoming = broadcast(values[k]), indices[k], _upcoming(indices, k)
+                prefetch(x, upcoming, at)
+                prefetch(x, upcoming, second)
+                prefetch(x, upcoming, third)
+                prefetch(x, upcoming, fourth)
+                a = add_product(a, value, load(x, j, at))
+                b = add_product(b, value, load(x, j, second))
+                c = add_product(c, value, load(x, j, third))
+                d = add_product(d, value, load(x, j, fourth))
+            store(out, row, at, a)
+            store(out, row, second, b)
+            store(out, row, third, c)
+            store(out, row, fourth, d)
+        for at in range(wide, out.shape[1], LANES):
+            sums = load(base, row, at) if len(base) else broadcast(0)
+            for k in range(first, stop):
+                prefetch(x, _upcoming(indices, k), at)
+                sums = add_product(sums, broadcast(values[k]), load(x, indices[k], at))
+            store(out, row, at, sums)
 
 
-@njit(inline="always")
-def dot_row(
-    indptr: Ints, indices: Ints, left: Floats, right: Floats, out: Floats, row: int
+@njit(cache=CACHE)
+def dot_rows(
+    indptr: Ints, indices: Ints, left: Floats, right: Floats, out: Floats, rows: Span
 ) -> None:
-    """Write left[row] · right[column] to `out` for one row's entries, inside a compiled loop."""
-    for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-        sums, upcoming = broadcast(0), _upcoming(indices, k)
-        for at in range(0, left.shape[1], LANES):
-            prefetch(right, upcoming, at)
-            sums = add_product(sums, load(left, row, at), load(right, indices[k], at))
-        out[k] = lane_sum(sums)
+    """Write left[row] · right[column] to `out`, for each entry of these rows."""
+    for row in range(rows[0], rows[1]):
+        for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            sums, upcoming = broadcast(0), _upcoming(indices, k)
+            for at in range(0, left.shape[1], LANES):
+                prefetch(right, upcoming, at)
+                sums = add_product(sums, load(left, row, at), load(right, indices[k], at))
+            out[k] = lane_sum(sums)
 
 
 @njit(parallel=True, cache=CACHE)
@@ -112,8 +115,9 @@ def _sparse_matmul(
     indptr: Ints, indices: Ints, values: Floats, x: Floats, base: Floats, out: Floats, threads: int
 ) -> None:
     for band in prange(threads):
-        for row in rows_of_band(indptr, band, threads):
-            multiply_row(indptr, indices, values, x, base, out, row)
+        multiply_rows(
+            indptr, indices, values, x, base, out, rows_of_band(indptr, np.int64(band), threads)
+        )
 
 
 @njit(parallel=True, cache=CACHE)
@@ -121,8 +125,7 @@ def _dots(
     indptr: Ints, indices: Ints, left: Floats, right: Floats, out: Floats, threads: int
 ) -> None:
     for band in prange(threads):
-        for row in rows_of_band(indptr, band, threads):
-            dot_row(indptr, indices, left, right, out, row)
+        dot_rows(indptr, indices, left, right, out, rows_of_band(indptr, np.int64(band), threads))
 
 
 @njit(parallel=True, cache=CACHE)
@@ -138,8 +141,8 @@ def _transpose(
     """Sort the entries by column. `places` starts as zeros, with a row for each band of A's."""
     bands = len(places)
     for band in prange(bands):
-        rows = rows_of_band(indptr, band, bands)
-        for k in range(np.uint64(indptr[rows.start]), np.uint64(indptr[rows.stop])):
+        first, stop = rows_of_band(indptr, np.int64(band), bands)
+        for k in range(np.uint64(indptr[first]), np.uint64(indptr[stop])):
             places[band, np.uint64(indices[k])] += 1
     total = 0
     for column in range(places.shape[1]):
@@ -147,7 +150,8 @@ def _transpose(
             places[band, column], total = total, total + places[band, column]
         out_indptr[column + 1] = total
     for band in prange(bands):
-        for row in rows_of_band(indptr, band, bands):
+        first, stop = rows_of_band(indptr, np.int64(band), bands)
+        for row in range(first, stop):
             for k in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
                 at = np.uint64(places[band, np.uint64(indices[k])])
                 out_indices[at], out_values[at] = row, values[k]
