@@ -14,7 +14,7 @@ DECAY = 0.5
 """The chance of a hit falls about as this power of the rank, whatever the scale of the scores."""
 SPAN = 10
 """The slope of a user's scores is measured over this ratio of ranks."""
-_NO_KEY = np.iinfo(np.int64).min
+_NO_KEY, _ABOVE_ALL_KEYS = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 _LOW_BITS = 2**31 - 1
 # A vectorised loop does what is left over from a multiple of this length one by one.
 _STRIDE = 32
@@ -24,7 +24,8 @@ _STRIDE = 32
 def _sort_key(value: float, position: int) -> int:
     """Return a whole number that orders candidates by their value, and equals by their position."""
     bits = np.int64(np.float32(value).view(np.int32))
-    return int((bits ^ ((bits >> 31) & _LOW_BITS)) << 32 | (_LOW_BITS - position))
+    rising = bits ^ ((bits >> 31) & _LOW_BITS)  # a negative float's bits run the wrong way
+    return int(rising << 32 | (_LOW_BITS - position))
 
 
 @njit(nogil=True, cache=CACHE)
@@ -46,26 +47,26 @@ def pick(
     n, longest = picks.shape[1], 0
     for user in users:
         longest = max(longest, indptr[user + 1] - indptr[user])
-    keys = np.empty(longest + _STRIDE, np.int64)
+    values, keys = np.empty(longest + _STRIDE, np.float32), np.empty(longest + _STRIDE, np.int64)
     for user in users:
         start, size = indptr[user], indptr[user + 1] - indptr[user]
         padded_size = -(-size // _STRIDE) * _STRIDE
         for k in range(size):
             at = np.uint64(start + k)
-            value = utility[at] - prices[np.uint32(items[at])]
-            keys[k] = _sort_key(value, k) if value > -np.inf else _NO_KEY
-        for k in range(size, padded_size):
-            keys[k] = _NO_KEY
-        last = -1 - _NO_KEY
+            values[k] = utility[at] - prices[np.uint32(items[at])]
+        # Kept apart from the look-ups above, this loop is vectorised.
+        for k in range(padded_size):
+            is_open = (k < size) & (values[k] > -np.inf)
+            keys[k] = _sort_key(values[k], k) if is_open else _NO_KEY
+        last = _ABOVE_ALL_KEYS
         for slot in range(n + 1):
             best = _NO_KEY
             for k in range(padded_size):
                 best = max(best, keys[k] if keys[k] < last else _NO_KEY)
             last, position, item, worth = best, -1, -1, np.float32(-np.inf)
             if best != _NO_KEY:
-                position = start + _LOW_BITS - (best & _LOW_BITS)
-                item = items[position]
-                worth = utility[position] - prices[item]
+                k = _LOW_BITS - (best & _LOW_BITS)
+                position, item, worth = start + k, items[start + k], values[k]
             if slot < n:
                 picks[user, slot], shown[user, slot], margins[user, slot] = position, item, worth
         for slot in range(n):
@@ -82,6 +83,7 @@ def _count_below(values: Ints, limit: int) -> int:
 
 @njit(cache=CACHE)
 def _over_capacity(items: Ints, margins: Ints, capacity: Ints, highest: Ints) -> Ints:
+    """Group the margins by crowded item, and keep the places of each group's least."""
     counts, ends = np.zeros(len(capacity), np.int32), np.empty(len(capacity), np.int32)
     for item in items:
         if item >= 0:

@@ -1,6 +1,6 @@
 """Each user's scored candidates, from which a re-ranker picks."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stepout.arrays import Bools, Floats, Ints, Sparse
-from stepout.data.network import pattern, row_sizes, union
+from stepout.data.network import indicator, pattern, row_sizes, union
 from stepout.kernels.products import dots
 from stepout.kernels.rationing import DECAY, SPAN
 from stepout.ranking.lists import Lists
@@ -98,7 +98,7 @@ def with_extras(
     lists: Lists,
     model: Scores,
     excluded_pairs: Sparse,
-    offers: Iterable[Extras],
+    offers: Sequence[Extras],
     excluded_items: Ints | None = None,
 ) -> Lists:
     """Add to each user's best items the offered ones that they lack, with estimated ranks.
@@ -106,35 +106,38 @@ def with_extras(
     The items that would serve a goal best are often far from a user's taste. Nobody gets the
     `excluded_items`.
     """
-    listed, found = np.flatnonzero(np.bincount(lists.users)), []
-    taken = union(excluded_pairs, lists.matrix(excluded_pairs.shape))
-    for offer in offers:
-        offered = (
-            offer.items if excluded_items is None else np.setdiff1d(offer.items, excluded_items)
-        )
-        others = np.setdiff1d(np.arange(excluded_pairs.shape[1]), offered)
-        found.append(ranked(model, taken, offer.best, np.intersect1d(offer.users, listed), others))
-    if not found:
+    extra = _best_offered(lists, model, excluded_pairs, offers, excluded_items)
+    if len(extra.users) == 0:
         return lists
-    users, items, scores = (
-        np.concatenate([getattr(part, name) for part in found])
-        for name in ("users", "items", "scores")
-    )
-    distinct = np.unique(
-        users.astype(np.int64) * excluded_pairs.shape[1] + items, return_index=True
-    )[1]
-    order = distinct[np.lexsort((-scores[distinct], users[distinct]))]
-    extra = Lists.ranking(users[order], items[order], scores[order])
-
     ends = np.searchsorted(lists.users, extra.users, side="right")
     sizes = ends - np.searchsorted(lists.users, extra.users)
     # Down a list, the score falls about in step with the log of the rank.
     last, earlier = lists.scores[ends - 1], lists.scores[ends - sizes + sizes // SPAN]
     spans = ((last - extra.scores) / np.maximum(earlier - last, 1e-6)).clip(0, 9)
     ranks = np.minimum((sizes + extra.ranks) * SPAN**spans, excluded_pairs.shape[1])
-    return Lists(
-        np.insert(lists.users, ends, extra.users),
-        np.insert(lists.items, ends, extra.items),
-        np.insert(lists.ranks, ends, ranks),
-        np.insert(lists.scores, ends, extra.scores),
-    )
+    return lists.followed_by(replace(extra, ranks=ranks))
+
+
+def _best_offered(
+    lists: Lists,
+    model: Scores,
+    excluded_pairs: Sparse,
+    offers: Sequence[Extras],
+    excluded_items: Ints | None,
+) -> Lists:
+    """Rank for each user who has a list the best items of their offers that it lacks."""
+    n_users, n_items = excluded_pairs.shape
+    has_list, is_offered = np.zeros(n_users, bool), np.zeros((len(offers), n_items), bool)
+    has_list[lists.users] = True
+    for flags, offer in zip(is_offered, offers, strict=True):
+        flags[offer.items] = True
+    is_offered[:, [] if excluded_items is None else excluded_items] = False
+    listed = np.flatnonzero(np.take(is_offered.any(axis=0), lists.items))
+    own = indicator(lists.users[listed], lists.items[listed], excluded_pairs.shape)
+    taken, found = union(excluded_pairs, own), [lists.where(np.arange(0))]
+    for flags, offer in zip(is_offered, offers, strict=True):
+        users = np.sort(offer.users[has_list[offer.users]])
+        found.append(ranked(model, taken, offer.best, users, np.flatnonzero(~flags)))
+    every = Lists.concatenated(found)
+    distinct = np.unique(every.users.astype(np.int64) * n_items + every.items, return_index=True)[1]
+    return every.where(distinct[np.lexsort((-every.scores[distinct], every.users[distinct]))])

@@ -1,5 +1,6 @@
 """Recommendation lists over dense ids."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -48,14 +49,21 @@ class Lists:
         )
         return cls.ranking(users, items, scores)
 
-    def joined(self, other: "Lists") -> "Lists":
-        """Return both sets of lists, which share no user, in the order of the users."""
-        both = (
-            np.concatenate(pair)
-            for pair in zip(vars(self).values(), vars(other).values(), strict=True)
-        )
-        lists = Lists(*both)
-        return lists.where(lists.users.argsort(stable=True))
+    @classmethod
+    def concatenated(cls, parts: Sequence["Lists"]) -> "Lists":
+        """Put the entries of these parts one after the other, as they are."""
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def followed_by(self, other: "Lists") -> "Lists":
+        """Append to each user's list their entries in `other`. Both must be sorted by user."""
+        places = np.searchsorted(self.users, other.users, "right") + np.arange(len(other.users))
+        is_own = np.ones(len(self.users) + len(places), bool)
+        is_own[places] = False
+        merged = []
+        for own, others in zip(vars(self).values(), vars(other).values(), strict=True):
+            merged.append(both := np.empty(len(is_own), own.dtype))
+            both[is_own], both[places] = own, others
+        return Lists(*merged)
 
     def matrix(self, shape: tuple[int, int]) -> Sparse:
         """Return the users × items matrix with a 1 for each entry."""

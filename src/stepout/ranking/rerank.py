@@ -55,6 +55,7 @@ class Reranker:
 
     @cached_property
     def plain(self) -> Ints:
+        """Return the picks of the lists that go by the scores alone."""
         return self.candidates.first(self.n)
 
     @cached_property
@@ -74,6 +75,7 @@ class Reranker:
 
     @cached_property
     def start_terms(self) -> dict[Goal, Floats]:
+        """Return each goal's terms for the lists of `start`."""
         return self._terms(self.start.picks)
 
     @cached_property
@@ -130,7 +132,12 @@ class Reranker:
         prices = best_under_cap(pairs, worth, places, capacity, _SETTLING_ROUNDS)[1]
         return point._replace(rule=replace(point.rule, prices=prices))
 
+    def emptied(self, point: Reranked) -> Ints:
+        """Count for each user the places that the cap leaves empty."""
+        return np.asarray((self.plain >= 0).sum(axis=1) - (point.picks >= 0).sum(axis=1))
+
     def shown(self, picks: Ints) -> Sparse:
+        """Return the lists of these picks as a users × items matrix."""
         return self.candidates.lists(picks).matrix(self.candidates.pairs.shape)
 
     @cached_property

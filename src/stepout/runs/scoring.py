@@ -143,5 +143,5 @@ def evaluated_and_validated(
     lists = longer.where(~is_excluded & ~is_short[longer.users]).cut(n)
     if is_short.any():
         short = np.flatnonzero(is_short)
-        lists = lists.joined(evaluated(scores, known, excluded_pairs, n, short, device))
+        lists = lists.followed_by(evaluated(scores, known, excluded_pairs, n, short, device))
     return lists, longer.cut(n)

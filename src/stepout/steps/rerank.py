@@ -38,7 +38,7 @@ def run(settings: Settings, folder: Folder, point: Point) -> None:
         raise InputError("Every candidate is an item that its user already has.")
     wanted, n = settings.rerank, settings.evaluation.n
     ranker = reranker(settings, pool, base, wanted.cap)
-    if (missing := (ranker.plain >= 0).sum() - (ranker.start.picks >= 0).sum()) > 0:
+    if missing := ranker.emptied(ranker.start).sum():
         raise SettingsError(
             f"rerank.cap={wanted.cap} is too tight for the candidates: {missing:,} places "
             "in the lists would stay empty. Raise it, or rerank.candidates."
@@ -80,7 +80,7 @@ def _with_test_only_users(
     room = (max_users - np.bincount(lists.items, minlength=len(known.items))) * known.items
     items = np.arange(len(room))
     alike = scores_of_pairs(scores, np.full_like(items, users[0]), items, excluded_pairs.shape)
-    return lists.joined(share_out(alike, room, excluded_pairs, users, n))
+    return lists.followed_by(share_out(alike, room, excluded_pairs, users, n))
 
 
 STEP = Step(

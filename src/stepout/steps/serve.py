@@ -6,6 +6,7 @@ from stepout.atomic import read_json, replacing
 from stepout.data.network import indicator, union
 from stepout.graph.analysis import base_graph
 from stepout.machine import device, use_threads
+from stepout.progress import say
 from stepout.ranking.lists import Lists
 from stepout.ranking.newcomers import FoldIn, StandIns
 from stepout.ranking.rescored import before_rescoring
@@ -53,6 +54,11 @@ def run(settings: Settings, folder: Folder) -> None:
         pool = candidates(settings, scores, base, excluded_pairs, excluded_items=excluded_items)
         ranker = reranker(settings, pool, base, serving["cap"])
         reranked = ranker.settled(ranker.rerank(serving["strength"]))
+        if short := np.count_nonzero(ranker.emptied(reranked)):
+            say(
+                f"Warning: {short:,} served list(s) are short, for all their candidates have "
+                "reached the cap. Raise rerank.cap or rerank.candidates."
+            )
         lists, rule = pool.lists(reranked.picks), to_store(settings, scores, ranker, reranked)
         z[:], lambda1 = base.z, base.lambda1
     save_arrays(folder.served_rule, **rule_arrays(rule))
