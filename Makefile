@@ -19,7 +19,7 @@ ui: $(READY)  ## The MLflow UI, on loopback
 paper: $(READY) .git  ## Every table and figure of the paper
 	$(BIN)/dvc repro paper/dvc.yaml
 
-# make bench [YELP=DIR] [PARTS="peers reading interfaces defaults scaling dump"]
+# make bench [YELP=DIR] [PARTS="peers cores reading defaults interfaces serving scaling dump"]
 bench: $(READY)  ## Time and memory of every feature
 	$(BIN)/python benchmarks/bench.py $(PARTS)
 

@@ -24,6 +24,7 @@ def serving(bench: Bench) -> Iterator[Row]:
 
 PARTS = {
     "peers": interfaces.peers,
+    "cores": interfaces.cores,
     "reading": interfaces.reading,
     "defaults": interfaces.defaults,
     "interfaces": interfaces.features,

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from datasets import DATA, SHORT
+from datasets import DATA, ON_THE_CPU, SHORT
 from measuring import Bench, Cost, Row, duration
 
 _TABLES = ["--interactions", "train.csv", "--links", "links.csv", "--test", "test.csv"]
@@ -24,6 +24,12 @@ def peers(bench: Bench) -> Iterator[Row]:
             }
 
 
+def cores(bench: Bench) -> Iterator[Row]:
+    for name, data in DATA.items():
+        for row in bench.script(bench.folder(), "serial", *data).found():
+            yield {"Data": name} | row
+
+
 def reading(bench: Bench) -> Iterator[Row]:
     for name, (ours, theirs) in bench.script(bench.folder(), "reading").found().items():
         times = {"stepout": duration(ours), "`pl.read_csv`": duration(theirs)}
@@ -31,9 +37,12 @@ def reading(bench: Bench) -> Iterator[Row]:
 
 
 def defaults(bench: Bench) -> Iterator[Row]:
-    """The whole default run, which on the largest data would take the better part of an hour."""
+    """Time the whole default run."""
+    uncompiled = ["env", f"NUMBA_CACHE_DIR={bench.folder()}"]
+    first = bench.measure(bench.folder(), *uncompiled, "stepout", "run", "--out", "run", ON_THE_CPU)
+    yield {"Data": "demo", "Work": "The first run, which compiles", "DVC": "–", "CLI": str(first)}
     for name in ("demo", "Yelp"):
-        yield from _runs(bench, bench.folder(), name, DATA[name], with_dask=True)
+        yield from _runs(bench, bench.folder(), name, DATA[name], with_dask=name == "demo")
 
 
 def features(bench: Bench) -> Iterator[Row]:

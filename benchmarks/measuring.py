@@ -1,10 +1,12 @@
 """Timing a command, and laying out the results."""
 
+import ctypes
 import json
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from resource import struct_rusage
 from time import perf_counter
@@ -12,6 +14,8 @@ from typing import Any, NamedTuple
 
 CHECKOUT = Path(__file__).absolute().parents[1]
 Row = dict[str, str]
+_PIPELINE_FILES = "dvc.yaml params.yaml .gitignore .dvcignore .dvc/config .dvc/.gitignore".split()
+_ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
 
 
 class Cost(NamedTuple):
@@ -33,9 +37,11 @@ class Bench:
         self.environment = dict(os.environ)
         self.environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         self.environment.pop("MLFLOW_TRACKING_URI", None)
+        if sys.platform == "linux":
+            # DVC's worker outlives the stage that starts it, and its memory must count too.
+            ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1, 0, 0, 0)
         # This fills the cache of compiled code, as a user's first run does.
-        first = ["sweep=[]", "train.max_epochs=1", "features.epochs=1", "tracking.enabled=false"]
-        self.measure(self.folder(), "stepout", "run", "--out", "run", *first)
+        self.measure(self.folder(), "stepout", "run", "--out", "run", "sweep=[]")
 
     def folder(self) -> Path:
         self.count += 1
@@ -52,11 +58,15 @@ class Bench:
             )
             _, status, usage = os.wait4(process.pid, 0)
             seconds, process.returncode = perf_counter() - started, status
+        peak = gib(usage)
+        with suppress(ChildProcessError):
+            while True:
+                peak = max(peak, gib(os.wait3(0)[2]))
         if status:
             sys.exit(
                 (folder / ".err").read_text("utf-8")[-3000:] or f"It ended with status {status}."
             )
-        return Cost(seconds, gib(usage), (folder / ".out").read_text("utf-8"))
+        return Cost(seconds, peak, (folder / ".out").read_text("utf-8"))
 
     def python(self, folder: Path, code: str) -> Cost:
         return self.measure(folder, sys.executable, "-c", f"import stepout; {code}")
@@ -65,14 +75,12 @@ class Bench:
         return self.measure(folder, sys.executable, CHECKOUT / f"benchmarks/{name}.py", *words)
 
     def clone(self) -> Path:
-        """A copy of the pipeline, with the compiled code, in which DVC has run nothing."""
+        """Return a copy of the pipeline, with the compiled code, in which DVC has run nothing."""
         folder = self.folder()
         for name in ("src", "conf", "pipeline"):
             shutil.copytree(CHECKOUT / name, folder / name)
         (folder / ".dvc").mkdir()
-        for (
-            name
-        ) in "dvc.yaml params.yaml .gitignore .dvcignore .dvc/config .dvc/.gitignore".split():
+        for name in _PIPELINE_FILES:
             shutil.copy(CHECKOUT / name, folder / name)
         self.measure(folder, "git", "init")
         return folder

@@ -10,7 +10,6 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 from statistics import median
 from time import perf_counter
 
@@ -22,35 +21,21 @@ from threadpoolctl import threadpool_limits
 
 import stepout
 from accuracy import als, ndcg, tuned_als
+from plain_job import FOLDER, job_of
 from stepout.data.network import entry_rows, indicator
 from stepout.machine import cores
 from stepout.metrics.accuracy import users_with_items
 from stepout.models.primitives import Backend
-from stepout.runs.folder import Folder
 from stepout.runs.known import load_excluded_pairs
-from stepout.runs.store import load_arrays, load_matrix, load_network, load_vectors
-from stepout.settings.compose import composed
-from stepout.settings.points import trained_points
-from stepout.settings.schema import checked
-from stepout.training import jobs
-from stepout.training.loop import Job, default_popularity_weight, epochs
-from stepout.training.picking import starting_values
+from stepout.runs.store import load_matrix, load_vectors
+from stepout.training.loop import default_popularity_weight, epochs
 from stepout.training.popularity import with_popularity
 
 Result = tuple[str, str, float | None, float]
 
-FOLDER = Folder(Path("run"))
 # With more interactions than this, each side is timed once, and on fewer users.
 MANY = 1_000_000
 MOST_USERS, MOST_EPOCHS = 20_000, 10
-
-
-def job_of(model: str) -> Job:
-    """Return the plain model's job. A setting that is `auto` gets its search's starting value."""
-    settings = checked(composed([*sys.argv[1:], f"model={model}"]))
-    network, z = load_network(FOLDER), load_arrays(FOLDER.eigenvector)["z"]
-    job = jobs.job(settings, trained_points(settings)[0], network, z)
-    return replace(job, model=job.model.model_copy(update=starting_values(job.model)))
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -67,7 +52,7 @@ def epoch(model: str, rounds: int) -> Result:
     job, seconds_taken = job_of(model), {True: [], False: []}
     for compiled in [True, False] * rounds:
         side = replace(job, backend=Backend(torch.device("cpu"), compiled))
-        count = 2 if model in ("joint", "pinsage") or rounds == 1 else 6
+        count = 2 if model in ("joint", "pinsage") else 6
         ends = [perf_counter() for _ in epochs(side, count)]
         seconds_taken[compiled] += [end - start for start, end in pairwise(ends)]
     return (
@@ -143,8 +128,9 @@ def results() -> Iterator[Result]:
     quiet = ["features.epochs=1", "tracking.enabled=false"]
     run = stepout.run(out=FOLDER.root, overrides=[*sys.argv[1:], *short, *quiet])
     rounds = 1 if run.summary["interactions"] > MANY else 3
-    for model in ("diffnet", "joint", "svdpp", "pinsage"):
-        yield epoch(model, rounds)
+    if rounds > 1:  # On the largest data, one epoch of torch's own takes minutes.
+        for model in ("diffnet", "joint", "svdpp", "pinsage"):
+            yield epoch(model, rounds)
     yield top_ten(rounds)
     yield race(rounds)
 
