@@ -175,13 +175,13 @@ stages:
       - runs/${dataset.name}/baselines/weighting.json
       - runs/${dataset.name}/${item.reads1}
       params:
-      - objective
       - train
       - seed
       - device
       - evaluation.n
       - evaluation.sampled_items
-      - ${item.setting}
+      - ${item.setting1}
+      - ${item.setting2}
       outs:
       - runs/${dataset.name}/models/${key}.npz
       - runs/${dataset.name}/training/${key}.json

@@ -153,31 +153,40 @@ derived:
   train:
     diffnet_plain:
       reads1: inputs/model.json
-      setting: model
+      setting1: model
+      setting2: model
     diffnet_alpha-3:
       reads1: inputs/model.json
-      setting: model
+      setting1: model
+      setting2: objective
     diffnet_alpha-2:
       reads1: inputs/model.json
-      setting: model
+      setting1: model
+      setting2: objective
     diffnet_alpha-1:
       reads1: inputs/model.json
-      setting: model
+      setting1: model
+      setting2: objective
     diffnet_alpha0:
       reads1: inputs/model.json
-      setting: model
+      setting1: model
+      setting2: objective
     diffnet_alpha1:
       reads1: inputs/model.json
-      setting: model
+      setting1: model
+      setting2: objective
     diffnet_alpha2:
       reads1: inputs/model.json
-      setting: model
+      setting1: model
+      setting2: objective
     diffnet_alpha3:
       reads1: inputs/model.json
-      setting: model
+      setting1: model
+      setting2: objective
     joint_plain:
       reads1: inputs/rerank.model.json
-      setting: rerank.model
+      setting1: rerank.model
+      setting2: rerank.model
   blend:
     blend_plain:
       reads1: models/joint_plain.npz

@@ -7,7 +7,8 @@ from stepout.engine.runner import run_steps
 
 
 def run(paper: Paper, name: str) -> None:
-
+    """Run an experiment. What it shares with a finished one, such as a plain model, is copied."""
     settings, folder = paper.settings(name), paper.folder(name)
-    run_steps(settings, folder.root, steps=STAGES["experiment"].steps)
+    finished = [paper.folder(other).root for other in paper.params["experiments"] if other != name]
+    run_steps(settings, folder.root, steps=STAGES["experiment"].steps, reuse=finished)
     save_csv(folder.root / "measures.csv", measures(settings, folder))

@@ -10,10 +10,10 @@ paper:
     pinsage16: [model=pinsage, model.dim=16, experiment=quick, repeats=3, rerank=none]
     pinsage32: [model=pinsage, experiment=quick, repeats=3, rerank=none]
     # Table 3 by the paper's protocol.
-    as_printed: [objective=as_printed, model.dim=16, model.popularity=0, rerank=none]
+    as_printed: [objective=as_printed, model.dim=16, rerank=none]
     epochs500:
-      [model=diffnet, model.dim=16, model.popularity=0, train.max_epochs=500,
-       train.early_stopping=false, experiment=quick, rerank=none]
+      [model=diffnet, model.dim=16, train.max_epochs=500, train.early_stopping=false,
+       experiment=quick, rerank=none]
     cross_entropy:
       [model=diffnet, model.loss=cross_entropy, experiment=quick, repeats=3, rerank=none]
     equations:

@@ -10,6 +10,7 @@ from stepout.graph.spectrum import leading_eigenpair
 from stepout.kernels.products import dots
 from stepout.kernels.sampling import fill_negatives
 from stepout.metrics.accuracy import sampled_on_test, users_with_items
+from stepout.models.vectors import Vectors
 from stepout.runs.folder import Folder
 from stepout.runs.store import load_all_interactions, load_matrix, load_vectors
 from stepout.seeds import kernel_seed, stream
@@ -39,9 +40,11 @@ def measures(settings: Settings, folder: Folder) -> pl.DataFrame:
             load_vectors(folder.model(point.name)),
             read_json(folder.training(point.name)),
         )
-        at5, at10 = (sampled_on_test(settings, vectors, test, owned, n) for n in (5, 10))
-        # σ(u·v) > 0.5 where u·v > 0. The last column is our popularity term, which the paper lacks.
-        likely = dots(candidates, vectors.users[:, :-1], vectors.items[:, :-1]) > 0
+        at5 = sampled_on_test(settings, vectors, test, owned, 5)
+        # The last column is our popularity term, which the paper lacks.
+        bare = Vectors(vectors.users[:, :-1].copy(), vectors.items[:, :-1].copy())
+        of_paper = sampled_on_test(settings, bare, test, owned, 10)
+        likely = dots(candidates, bare.users, bare.items) > 0  # where σ(u·v) > 0.5
         added = indicator(entry_rows(candidates)[likely], candidates.indices[likely], test.shape)
         rows.append(
             {key: getattr(point, key) for key in ("model", "alpha", "seed")}
@@ -53,8 +56,8 @@ def measures(settings: Settings, folder: Folder) -> pl.DataFrame:
                 "valid_ndcg_sampled": training["valid_ndcg_sampled"][str(training["epochs"])],
                 "hr_sampled_5": at5.hr.mean(),
                 "ndcg_sampled_5": at5.ndcg.mean(),
-                "paper_hr": at10.hr[sampled].mean(),
-                "paper_ndcg": at10.ndcg[sampled].mean(),
+                "paper_hr": of_paper.hr[sampled].mean(),
+                "paper_ndcg": of_paper.ndcg[sampled].mean(),
                 "paper_edges": added.nnz,
                 "paper_lambda1_before": before,
                 "paper_lambda1": leading_eigenpair(adjacency(social, added[users])).value,

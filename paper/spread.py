@@ -19,7 +19,6 @@ _INITIAL_SHARE = 0.05
 
 def run(paper: Paper) -> None:
     """Simulate SIS on each expanded graph of the front, at the τ of `reach`."""
-
     folder = paper.folder("front")
     rows = front.read(folder.front.read_bytes()).select("point", "lambda1", "reach")
     jobs = (
@@ -33,7 +32,6 @@ def run(paper: Paper) -> None:
 
 def _settled_share(folder: Folder, point: str, until: float, repeats: int) -> tuple[float, float]:
     """Return the mean and the standard deviation over the repeats of the late share of holders."""
-
     base, catalogue = load_base_graph(folder), Catalogue(folder)
     numbered = catalogue.items.encode(
         catalogue.users.encode(scan(folder.lists(point)), "user"), "item"

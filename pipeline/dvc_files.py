@@ -59,9 +59,9 @@ def _of_step(step: Step) -> dict[str, Any]:
             outs=[*outs, *map(_kept, folders)],
         )
     if each := step.per_point:
-        # params.yaml has each point's own inputs and setting, under `derived`.
+        # params.yaml has each point's own inputs and settings, under `derived`.
         deps += [_FOLDER.root / f"${{item.reads{k + 1}}}" for k in range(each.most_reads)]
-        params += ["${item.setting}"] if each.setting else []
+        params += [f"${{item.setting{k + 1}}}" for k in range(each.most_settings)]
         outs += [*each.writes(_FOLDER, "${key}"), _FOLDER.timing(step.name, "${key}")]
         stage = _stage(f"{step.name} ${{key}}", deps=deps, params=params, outs=outs)
         return {"foreach": f"${{derived.{step.name}}}", "do": stage}

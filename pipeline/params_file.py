@@ -33,16 +33,21 @@ def derived(values: dict[str, Any]) -> dict[str, Any]:
                 points[task.step.name][task.point.name] = {}
                 continue
             paths = [path.as_posix() for path in each.reads(folder, task.point)]
-            # Every point of a stage must have as many inputs, and DVC passes over a repeated one.
-            paths += paths[:1] * (each.most_reads - len(paths))
-            own = {f"reads{k}": path for k, path in enumerate(paths, 1)}
-            own |= {"setting": each.setting(task.point)} if each.setting else {}
-            points[task.step.name][task.point.name] = own
+            points[task.step.name][task.point.name] = {
+                **_numbered("reads", paths, each.most_reads),
+                **_numbered("setting", each.settings(task.point), each.most_settings),
+            }
     return {
         **points,
         "conf_digest": "conf-" + digests.of_tree(CONF, "*.yaml"),
         "values_digest": "values-" + digests.of_values(values),
     }
+
+
+def _numbered(prefix: str, names: list[str], count: int) -> dict[str, str]:
+    """Every point of a stage must have as many inputs, and DVC passes over a repeated one."""
+    padded = names + names[:1] * (count - len(names))
+    return {f"{prefix}{k}": name for k, name in enumerate(padded, 1)}
 
 
 def require_unedited() -> dict[str, Any]:

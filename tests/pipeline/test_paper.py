@@ -43,7 +43,8 @@ def test_make_paper_on_synthetic_data(tmp_path):
         np.save(data / f"{side}_vector.npy", np.random.default_rng(0).normal(size=(rows, 150)))
     command = ["env", f"YELP={data}", f"HEPTH={data / 'hepth.txt'}", f"VECTORS={data}"]
     command += ["dvc", "repro", "paper/dvc.yaml"]
-    sh(clone, *command)
+    trained = sh(clone, *command).count("Trained diffnet_plain:")
+    assert trained == 5, "`as_printed` and `front` take theirs from `diffnet16` and `diffnet32`"
 
     reports = clone / "reports/paper"
     assert {f"figure{k}.png" for k in (2, 3, 4, 5)} <= {path.name for path in reports.iterdir()}

@@ -50,7 +50,7 @@ class Task:
     @property
     def settings(self) -> tuple[str, ...]:
         each = self.step.per_point
-        own = [each.setting(self.point)] if each and each.setting and self.point else []
+        own = each.settings(self.point) if each and self.point else []
         return (*self.step.settings, *own)
 
     @property

@@ -25,10 +25,12 @@ def run_steps(
     like: LastRun | None = None,
     steps: Collection[str] = CHAIN,
     strict: bool = False,
+    reuse: Collection[Path] = (),
 ) -> None:
     """Run these steps into `out`. `like` is an earlier run to follow and compare with.
 
     With `strict`, a run that has a warning raises `StrictError`, and `out` keeps the run it had.
+    A result that would come out the same is copied from `out`, or from a run folder in `reuse`.
     """
     with staged(out) as root:
         work = Folder(root)
@@ -39,7 +41,7 @@ def run_steps(
 
             require_cluster(settings)
         tasks = [task for task in plan(settings, work) if task.step.name in steps]
-        ledger, earlier = Ledger(work), Ledger(Folder(out))
+        ledger, earlier = Ledger(work), [Ledger(Folder(path)) for path in (out, *reuse)]
         ownership = Ownership(Folder(out), settings)
         ownership.require_room(root, [path for task in tasks for path in task.writes])
         for step, alike in groupby(tasks, lambda task: task.step.name):
@@ -49,8 +51,8 @@ def run_steps(
                 if ledger.holds(task, key):
                     continue
                 ledger.discard(task)
-                if earlier.holds(task, key):
-                    earlier.copy_to(root, task)
+                if source := next((other for other in earlier if other.holds(task, key)), None):
+                    source.copy_to(root, task)
                     ledger.record(task, key)
                 else:
                     missing.append(task)

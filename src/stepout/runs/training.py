@@ -14,11 +14,8 @@ from stepout.training.validation import Validation
 if TYPE_CHECKING:
     from stepout.training.loop import Job
 
-TRAINING_SETTINGS = (
-    *("objective", "train", "seed", "device"),
-    *("evaluation.n", "evaluation.sampled_items"),
-)
-"""`load_training` reads these settings, and those of the point's model."""
+TRAINING_SETTINGS = ("train", "seed", "device", "evaluation.n", "evaluation.sampled_items")
+"""`load_training` reads these, the point's model, and `objective` if the point has an α."""
 
 
 def training_inputs(f: Folder) -> list[Path]:

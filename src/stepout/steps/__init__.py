@@ -35,9 +35,10 @@ class PerPoint:
     reads: Callable[[Folder, Point], list[Path]]
     writes: Callable[[Folder, str], list[Path]]
     """It is given the point's name."""
-    setting: Callable[[Point], str] | None = None
+    settings: Callable[[Point], list[str]] = lambda point: []
     most_reads: int = 1
-    """No point reads more files of its own than this."""
+    most_settings: int = 0
+    """No point reads more files or settings of its own than these two numbers."""
     in_one_stage: OneStage | None = None
     """With this, DVC runs all the points in one stage, for a stage costs more than one of them."""
 

@@ -42,6 +42,7 @@ STEP = Step(
         trained_points,
         reads=lambda f, point: [f.code(point.model_setting)],
         writes=lambda f, point: [f.model(point), f.training(point)],
-        setting=lambda point: point.model_setting,
+        settings=lambda point: [point.model_setting, *["objective"] * (point.alpha is not None)],
+        most_settings=2,
     ),
 )
