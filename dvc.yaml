@@ -1,7 +1,7 @@
 # `make params` writes this file from src/stepout/steps/. Do not edit it.
 stages:
   check:
-    cmd: sh pipeline/run.sh stage check
+    cmd: exec sh pipeline/run.sh stage check
     always_changed: true
     outs:
     - runs/${dataset.name}/inputs/dataset.json
@@ -12,7 +12,7 @@ stages:
     - runs/${dataset.name}/inputs/inherited.json
     - runs/${dataset.name}/inputs/inherited.npz
   code:
-    cmd: sh pipeline/run.sh stage code
+    cmd: exec sh pipeline/run.sh stage code
     deps:
     - pipeline/dvc_metrics.py
     - pipeline/publishing.py
@@ -57,7 +57,7 @@ stages:
     - runs/.code/serve.json
     - runs/.code/finish.json
   download:
-    cmd: sh pipeline/run.sh stage download
+    cmd: exec sh pipeline/run.sh stage download
     deps:
     - runs/.code/download.json
     - runs/${dataset.name}/inputs/dataset.json
@@ -68,7 +68,7 @@ stages:
         persist: true
     - runs/${dataset.name}/timings/download.json
   clean:
-    cmd: sh pipeline/run.sh stage clean
+    cmd: exec sh pipeline/run.sh stage clean
     deps:
     - runs/.code/clean.json
     - runs/${dataset.name}/inputs/dataset.json
@@ -91,7 +91,7 @@ stages:
     - runs/${dataset.name}/clean/facts.json
     - runs/${dataset.name}/timings/clean.json
   split:
-    cmd: sh pipeline/run.sh stage split
+    cmd: exec sh pipeline/run.sh stage split
     deps:
     - runs/.code/split.json
     - runs/${dataset.name}/clean/history.parquet
@@ -110,7 +110,7 @@ stages:
     - runs/${dataset.name}/split/facts.json
     - runs/${dataset.name}/timings/split.json
   eigenvector:
-    cmd: sh pipeline/run.sh stage eigenvector
+    cmd: exec sh pipeline/run.sh stage eigenvector
     deps:
     - runs/.code/eigenvector.json
     - runs/${dataset.name}/clean/links.npz
@@ -121,7 +121,7 @@ stages:
     - runs/${dataset.name}/graph/communities.npz
     - runs/${dataset.name}/timings/eigenvector.json
   word2vec:
-    cmd: sh pipeline/run.sh stage word2vec
+    cmd: exec sh pipeline/run.sh stage word2vec
     deps:
     - runs/.code/word2vec.json
     - runs/${dataset.name}/inputs/features.json
@@ -137,7 +137,7 @@ stages:
     - runs/${dataset.name}/words.parquet
     - runs/${dataset.name}/timings/word2vec.json
   baselines:
-    cmd: sh pipeline/run.sh stage baselines
+    cmd: exec sh pipeline/run.sh stage baselines
     deps:
     - runs/.code/baselines.json
     - runs/${dataset.name}/split/facts.json
@@ -162,7 +162,7 @@ stages:
   train:
     foreach: ${derived.train}
     do:
-      cmd: sh pipeline/run.sh stage train ${key}
+      cmd: exec sh pipeline/run.sh stage train ${key}
       deps:
       - runs/.code/train.json
       - runs/${dataset.name}/clean/links.npz
@@ -189,7 +189,7 @@ stages:
   blend:
     foreach: ${derived.blend}
     do:
-      cmd: sh pipeline/run.sh stage blend ${key}
+      cmd: exec sh pipeline/run.sh stage blend ${key}
       deps:
       - runs/.code/blend.json
       - runs/${dataset.name}/clean/links.npz
@@ -212,7 +212,7 @@ stages:
   rerank:
     foreach: ${derived.rerank}
     do:
-      cmd: sh pipeline/run.sh stage rerank ${key}
+      cmd: exec sh pipeline/run.sh stage rerank ${key}
       deps:
       - runs/.code/rerank.json
       - runs/${dataset.name}/clean/links.npz
@@ -236,7 +236,7 @@ stages:
       - runs/${dataset.name}/reranked/${key}.npz
       - runs/${dataset.name}/timings/rerank/${key}.json
   expand:
-    cmd: sh pipeline/run.sh stage expand
+    cmd: exec sh pipeline/run.sh stage expand
     deps:
     - runs/.code/expand.json
     - runs/${dataset.name}/clean/links.npz
@@ -274,7 +274,7 @@ stages:
     - runs/${dataset.name}/timings/expand:
         persist: true
   pareto:
-    cmd: sh pipeline/run.sh stage pareto
+    cmd: exec sh pipeline/run.sh stage pareto
     deps:
     - runs/.code/pareto.json
     - runs/${dataset.name}/clean/facts.json
@@ -330,7 +330,7 @@ stages:
         x: epoch
         y: valid_ndcg_sampled
   report:
-    cmd: sh pipeline/run.sh stage report
+    cmd: exec sh pipeline/run.sh stage report
     deps:
     - runs/.code/report.json
     - runs/${dataset.name}/front.csv
@@ -368,7 +368,7 @@ stages:
     - reports/${dataset.name}/report.html:
         cache: false
   refit:
-    cmd: sh pipeline/run.sh stage refit
+    cmd: exec sh pipeline/run.sh stage refit
     deps:
     - runs/.code/refit.json
     - runs/${dataset.name}/served/choice.json
@@ -398,7 +398,7 @@ stages:
     - runs/${dataset.name}/served/model.npz
     - runs/${dataset.name}/timings/refit.json
   reblend:
-    cmd: sh pipeline/run.sh stage reblend
+    cmd: exec sh pipeline/run.sh stage reblend
     deps:
     - runs/.code/reblend.json
     - runs/${dataset.name}/served/serving.json
@@ -419,7 +419,7 @@ stages:
     - runs/${dataset.name}/served/rescored.npz
     - runs/${dataset.name}/timings/reblend.json
   serve:
-    cmd: sh pipeline/run.sh stage serve
+    cmd: exec sh pipeline/run.sh stage serve
     deps:
     - runs/.code/serve.json
     - runs/${dataset.name}/served/serving.json
@@ -449,7 +449,7 @@ stages:
     - runs/${dataset.name}/recommendations.csv
     - runs/${dataset.name}/timings/serve.json
   finish:
-    cmd: sh pipeline/run.sh stage finish
+    cmd: exec sh pipeline/run.sh stage finish
     deps:
     - runs/.code/finish.json
     - runs/${dataset.name}/timings
@@ -461,7 +461,7 @@ stages:
     - reports/${dataset.name}/timings.csv:
         cache: false
   track:
-    cmd: sh pipeline/run.sh stage track
+    cmd: exec sh pipeline/run.sh stage track
     always_changed: true
     deps:
     - runs/${dataset.name}/run.json

@@ -80,7 +80,8 @@ def _of_step(step: Step) -> dict[str, Any]:
 
 def _stage(words: str, **fields: Any) -> dict[str, Any]:
     fields["outs"] = [*fields.get("outs", []), *map(_uncached, copies(words, _FOLDER).values())]
-    return {"cmd": f"sh pipeline/run.sh stage {words}", **_filled(fields)}
+    # Some shells would stay between DVC and the stage, which finds the worker by its parent's id.
+    return {"cmd": f"exec sh pipeline/run.sh stage {words}", **_filled(fields)}
 
 
 def _of_paper(name: str, stage: Stage) -> dict[str, Any]:

@@ -4,4 +4,5 @@
 # under `dvc exp run --temp` an editable install would run the live checkout's code instead.
 python="${DVC_ROOT:-.}/.venv/bin/python"
 [ -x "$python" ] || python=python
-PYTHONPATH="src:pipeline${PYTHONPATH:+:$PYTHONPATH}" exec "$python" -m "$@"
+# With -P, a user's file in the checkout cannot stand in for a module of src/ or pipeline/.
+PYTHONPATH="src:pipeline:.${PYTHONPATH:+:$PYTHONPATH}" exec "$python" -P -m "$@"

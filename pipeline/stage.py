@@ -12,8 +12,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+_WORKER = Path(__file__).with_name("worker.py")
 _FIRST_STAGE = "check"
 _SECONDS_TO_STOP = 10
+_DIED = "stepout: the stage's process died. If it gave no error, it may have run out of memory."
 
 
 def main(words: list[str]) -> int:
@@ -36,7 +38,7 @@ def main(words: list[str]) -> int:
         except ConnectionError:
             status = b""
     if not status:
-        print("stepout: the stage's process died. It may have run out of memory.", file=sys.stderr)
+        print(_DIED, file=sys.stderr)
     return status[0] if status else 1
 
 
@@ -63,7 +65,7 @@ def _connect(fresh: bool) -> socket.socket | None:
             connection.close()
             return None
         subprocess.Popen(
-            [sys.executable, "-m", "worker", str(listener.fileno()), str(os.getppid())],
+            [sys.executable, _WORKER, str(listener.fileno()), str(os.getppid())],
             stdin=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
         )

@@ -15,7 +15,7 @@ from stepout.engine.compiling import prepare_first_run
 from stepout.engine.execution import execute
 from stepout.engine.ledger import Ledger
 from stepout.engine.plan import CHAIN, Task, plan, step_named, tasks_of
-from stepout.errors import plain_failures
+from stepout.errors import SettingsError, plain_failures
 from stepout.progress import show
 from stepout.runs.folder import Folder
 from stepout.settings.extensions import with_defaults
@@ -49,6 +49,8 @@ def _run(name: str, point: str | None = None) -> None:
     settings = _settings()
     folder = Folder(Path("runs", settings.dataset.name))
     if name == "check":
+        if not settings.trains:
+            raise SettingsError("DVC always trains. For dataset.candidates, use `stepout rerank`.")
         check.run(settings, folder)
         prepare_first_run(settings)
         # A stage depends on these, and DVC wants them even where no point writes to them.

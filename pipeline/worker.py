@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stages import exit_status
+from stepout.source_code import is_edited
 
 _LAST_STAGE = "track"
 _IDLE_SECONDS, _POLL_SECONDS = 30, 0.1
@@ -32,8 +33,10 @@ def serve(listener: socket.socket, dvc: int) -> None:
         return False
 
     try:
-        while _is_called(listener, dvc, has_address) and _run_stage(listener):
-            pass
+        while _is_called(listener, dvc, has_address):
+            _restart_if_edited()
+            if not _run_stage(listener):
+                break
     finally:
         if has_address():
             address.unlink(missing_ok=True)
@@ -54,6 +57,12 @@ def _is_called(listener: socket.socket, dvc: int, has_address: Callable[[], bool
         if not has_address():
             break
     return False
+
+
+def _restart_if_edited() -> None:
+    """DVC records the code that is on disk, so that must be what runs. The socket stays open."""
+    if is_edited([*Path("src").rglob("*.py"), *Path("pipeline").glob("*.py")]):
+        os.execv(sys.executable, sys.orig_argv)
 
 
 def _run_stage(listener: socket.socket) -> bool:

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from stepout import digests
 
 ROOT = Path(__file__).parents[1]
 """The folder that holds the package."""
+_STARTED = time.time()
 
 
 def source_files(module: str, roots: Sequence[Path] = (ROOT,)) -> list[Path]:
@@ -42,6 +44,11 @@ def source_digest(module: str, roots: Sequence[Path] = (ROOT,)) -> str:
         for file in source_files(module, roots)
     }
     return digests.of_values({name: digests.of_file(file) for name, file in named.items()})
+
+
+def is_edited(files: Iterable[Path]) -> bool:
+    """Tell whether any of these changed while this process ran, which may hold their old code."""
+    return any(_STARTED < file.stat().st_mtime <= time.time() for file in files)
 
 
 @lru_cache(maxsize=1000)

@@ -269,3 +269,16 @@ def test_a_move_killed_at_any_line_is_finished_and_keeps_a_users_files(monkeypat
             files = filter(Path.is_file, out.rglob("[!.]*"))
             assert {f.relative_to(out).as_posix(): f.read_bytes() for f in files} == mine | new
     assert lines > 20
+
+
+def test_another_objective_keeps_the_plain_model(go):
+    go("sweep=[2]")
+    assert trained(go("sweep=[2]", "objective=as_printed")) == ["train@diffnet_as_printed_alpha2"]
+
+
+def test_results_of_code_that_was_edited_meanwhile_are_not_kept(go, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("stepout.source_code._STARTED", 0)  # before any file was written
+        first = go()
+    assert go() == first
+    assert go() == []

@@ -40,3 +40,21 @@ def test_compiled_code_is_kept_until_any_file_of_the_loops_is_edited(place):
         answers.append(subprocess.check_output([sys.executable, "-c", SCRIPT], env=environment))
     assert [answer.split() for answer in answers] == [[b"1", b"0"], [b"1", b"1"], [b"22", b"0"]]
     assert any(Path(home).rglob("*.nbi")) == (place == "home")
+
+
+LOSSES = """
+import numpy as np
+from scipy.sparse import csr_array
+from stepout.kernels.losses import COMPILED_LOSSES, pair_loss
+
+left, right, weights = np.random.default_rng(0).random((3, 33, 33), np.float32)
+for name in COMPILED_LOSSES:
+    loss, slopes, _ = pair_loss(name, 0.3, csr_array(weights), left, right, weights)
+    print(loss, slopes.tolist())
+"""
+
+
+def test_the_process_that_compiles_the_losses_rounds_as_later_ones_do(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    first, later = (subprocess.check_output([sys.executable, "-c", LOSSES]) for _ in range(2))
+    assert first == later

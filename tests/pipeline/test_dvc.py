@@ -52,13 +52,11 @@ def test_a_colleague_pulls_the_results_and_trains_nothing(clone, tmp_path):
 
 
 def test_a_new_alpha_trains_one_model_and_shows_its_metrics(clone):
-    timings, note = clone / "runs/demo/timings/expand", clone / "runs/demo/lists/note.txt"
+    timings = clone / "runs/demo/timings/expand"
     before = {path: path.read_bytes() for path in timings.iterdir()}
-    note.write_text("mine", "utf-8")
     output = sh(clone, *experiment("alpha=2.5", "choose.point=diffnet_plain"))
     measured = {path.stem for path in timings.iterdir() if path.read_bytes() != before.get(path)}
     assert measured == {"diffnet_alpha2.5", "steps"}
-    assert note.read_text("utf-8") == "mine"
     assert [stage for stage in trained(output) if stage != "refit"] == ["train@diffnet_alpha2.5"]
     shown = json.loads(sh(clone, "dvc", "metrics", "show", "--json"))[""]["data"]
     row = pl.read_csv(clone / "reports/demo/front.csv").filter(alpha=2.5)

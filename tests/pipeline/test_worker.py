@@ -75,6 +75,14 @@ def test_a_worker_that_dies_fails_its_stage_and_the_next_gets_another():
     assert worker != dead
 
 
+def test_code_that_is_edited_between_two_stages_is_loaded_anew():
+    assert run("check")[0] == 0
+    Path("stages.py").write_text(STAGES.replace("else 0", "else 30"), "utf-8")
+    Path("pipeline").mkdir()
+    shutil.copy("stages.py", "pipeline")
+    assert run("track")[0] == 30
+
+
 def test_killing_a_stage_stops_its_work():
     with start("slow") as process:
         worker = int(process.stdout.readline())

@@ -11,7 +11,7 @@ from stepout.engine.plan import Task
 from stepout.errors import DamagedFileError
 from stepout.runs.folder import Folder
 from stepout.settings.schema import Settings
-from stepout.source_code import source_digest
+from stepout.source_code import is_edited, source_digest, source_files
 
 _MISSING = "missing"
 
@@ -28,7 +28,8 @@ class Ledger:
     def key(self, task: Task, settings: Settings) -> str:
         """Return a digest of all that shapes the task's result."""
         if (module := task.step.module) not in self._code:
-            self._code[module] = source_digest(module)
+            # Results of the code in memory must not pass for those of the newer code on disk.
+            self._code[module] = source_digest(module) + "-edited" * is_edited(source_files(module))
         values = settings.some_values(*task.settings)
         return digests.of_values(
             task.label, self._code[module], values, list(map(self._digest, task.reads))

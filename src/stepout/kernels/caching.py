@@ -17,7 +17,7 @@ def _prepare_cache() -> Path | None:
         folder = Path(FunctionCache(_prepare_cache).cache_path)
         stamp = folder / f"kernels-{code}.stamp"
         if not stamp.exists():
-            for stale in [*folder.glob("*.nbi"), *folder.glob("kernels-*")]:
+            for stale in [*folder.glob("*.nb[ic]"), *folder.glob("kernels-*")]:
                 stale.unlink(missing_ok=True)
             stamp.touch()
     except (RuntimeError, OSError):  # the first is numba's, where no folder is writable

@@ -1,6 +1,8 @@
 """The losses of a batch's pairs with their gradients, in one pass over the items' vectors.
 
-`models.losses` defines each loss in torch, and the tests hold these loops to it.
+`models.losses` defines each loss in torch, and the tests hold these loops to it. They do without
+`fastmath`: numba gives a caller its own copy of such a loop, which may round otherwise, and the
+process that compiles runs another copy than those that load the cache.
 """
 
 import math
@@ -33,7 +35,7 @@ def _exp(x: np.float32) -> np.float32:
     return power * np.int32((np.int32(whole) + 127) << 23).view(np.float32)  # times 2^whole
 
 
-@njit(cache=CACHE, fastmath=True, error_model="numpy")
+@njit(cache=CACHE, error_model="numpy")
 def _softmax(scale: np.float32, weights: Floats, dots: Floats, width: int) -> float:
     """Return the loss of a run of pairs, and replace each dot product by the loss's slope in it."""
     total = 0.0
@@ -58,7 +60,7 @@ def _softmax(scale: np.float32, weights: Floats, dots: Floats, width: int) -> fl
     return total
 
 
-@njit(cache=CACHE, fastmath=True, error_model="numpy")
+@njit(cache=CACHE, error_model="numpy")
 def _pointwise(
     squared: bool, scale: np.float32, weights: Floats, dots: Floats, width: int
 ) -> float:
@@ -68,9 +70,13 @@ def _pointwise(
         dots[first] = -dots[first]
     total = np.float32(0)
     if squared:
+        # The sum has a loop of its own, so that the other two are vectorised.
         for k in range(len(dots)):
-            error = _ONE / (_ONE + _exp(-scale * dots[k]))
-            total += weights[k] * error * error
+            dots[k] = _ONE / (_ONE + _exp(-scale * dots[k]))
+        for k in range(len(dots)):
+            total += weights[k] * dots[k] * dots[k]
+        for k in range(len(dots)):
+            error = dots[k]
             dots[k] = scale * weights[k] * error * error * (_ONE - error)
     else:
         for k in range(len(dots)):

@@ -12,12 +12,11 @@ from stepout.kernels.caching import CACHE
 from stepout.kernels.selection import contains, insert
 from stepout.kernels.walks import Rows
 
-_SUMS_IN_ANY_ORDER = {"reassoc", "contract"}
 # A mean popularity is shrunk as if the user had this many more items.
 _PRIOR_ITEMS = 3
 
 
-@njit(cache=CACHE, fastmath=_SUMS_IN_ANY_ORDER)
+@njit(cache=CACHE)
 def _dot(left: Floats, right: Floats) -> float:
     total = np.float32(0)
     for j in range(len(left)):

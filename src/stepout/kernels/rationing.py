@@ -9,23 +9,15 @@ from numba import njit
 
 from stepout.arrays import Floats, Ints
 from stepout.kernels.caching import CACHE
+from stepout.kernels.keys import as_whole, key_of, position_of
 
 DECAY = 0.5
 """The chance of a hit falls about as this power of the rank, whatever the scale of the scores."""
 SPAN = 10
 """The slope of a user's scores is measured over this ratio of ranks."""
 _NO_KEY, _ABOVE_ALL_KEYS = np.iinfo(np.int64).min, np.iinfo(np.int64).max
-_LOW_BITS = 2**31 - 1
 # A vectorised loop does what is left over from a multiple of this length one by one.
 _STRIDE = 32
-
-
-@njit(inline="always")
-def _sort_key(value: float, position: int) -> int:
-    """Return a whole number that orders candidates by their value, and equals by their position."""
-    bits = np.int64(np.float32(value).view(np.int32))
-    rising = bits ^ ((bits >> 31) & _LOW_BITS)  # a negative float's bits run the wrong way
-    return int(rising << 32 | (_LOW_BITS - position))
 
 
 @njit(nogil=True, cache=CACHE)
@@ -57,7 +49,7 @@ def pick(
         # Kept apart from the look-ups above, this loop is vectorised.
         for k in range(padded_size):
             is_open = (k < size) & (values[k] > -np.inf)
-            keys[k] = _sort_key(values[k], k) if is_open else _NO_KEY
+            keys[k] = key_of(as_whole(values[k]), k) if is_open else _NO_KEY
         last = _ABOVE_ALL_KEYS
         for slot in range(n + 1):
             best = _NO_KEY
@@ -65,12 +57,12 @@ def pick(
                 best = max(best, keys[k] if keys[k] < last else _NO_KEY)
             last, position, item, worth = best, -1, -1, np.float32(-np.inf)
             if best != _NO_KEY:
-                k = _LOW_BITS - (best & _LOW_BITS)
+                k = position_of(best)
                 position, item, worth = start + k, items[start + k], values[k]
             if slot < n:
                 picks[user, slot], shown[user, slot], margins[user, slot] = position, item, worth
         for slot in range(n):
-            margins[user, slot] -= worth
+            margins[user, slot] = abs(margins[user, slot] - worth)  # never -0.0
 
 
 @njit(inline="always")

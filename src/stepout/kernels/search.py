@@ -3,7 +3,7 @@
 One user's scores are bound by memory, not by arithmetic. So every item first gets a rough score
 from its numbers rounded to a byte each, and only those that could be among the best get the true
 one. These loops answer requests. They use no thread pool and release the GIL, so any number of
-threads and forked processes may run them.
+threads and forked processes may run them. `shortlists.py` does the like for many users at once.
 """
 
 from typing import Any, NamedTuple

@@ -43,7 +43,7 @@ class Lists:
 
     @classmethod
     def of(cls, table: "pl.DataFrame") -> "Lists":
-        """Read a table of user, item and score that is in order already."""
+        """Read a table of user, item and score that is sorted by user, and then best first."""
         users, items, scores = (
             np.array(table[name].to_numpy()) for name in ("user", "item", "score")
         )
