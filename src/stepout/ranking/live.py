@@ -17,7 +17,7 @@ from stepout.ranking.blended import as_rows, bounds_of, without_width
 from stepout.ranking.index import ItemIndex
 from stepout.ranking.lists import Lists
 from stepout.ranking.rescored import Rescored
-from stepout.ranking.scores import Scores
+from stepout.ranking.scores import Scores, scores_of_pairs
 
 # If a filter leaves less than this share of the items, scoring just those beats the index.
 _FEW = 0.05
@@ -59,6 +59,8 @@ class LiveRanker:
     heads: Heads
     """Every known user has a row."""
     rule: StoredRule
+    given: Lists | None = None
+    """These are another system's candidates, whose scores may have more digits than float32."""
 
     @classmethod
     def of(cls, scores: Scores, rule: StoredRule) -> "LiveRanker":
@@ -71,7 +73,7 @@ class LiveRanker:
         else:
             vectors, heads = scores, _no_heads(count)
         sides = (np.ascontiguousarray(side, np.float32) for side in (vectors.users, vectors.items))
-        return cls(Vectors(*sides), heads, rule)
+        return cls(Vectors(*sides), heads, rule, scores if isinstance(scores, Lists) else None)
 
     @property
     def has_vectors(self) -> bool:
@@ -129,7 +131,16 @@ class LiveRanker:
         items, scores, reranked, lacking = fill_lists(
             search, heads, self.rule, people.users, people.lookalikes, people.stored, n
         )
+        if self.given is not None:
+            scores = self._given_scores(self.given, people.users, items)
         return Ranked(items, scores, reranked), lacking
+
+    def _given_scores(self, given: Lists, users: Ints, items: Ints) -> Floats:
+        scores, filled = np.zeros(items.shape, given.scores.dtype), items >= 0
+        own = given.of_users(np.unique(users).astype(given.users.dtype))
+        shape = len(self.vectors.users), len(self.vectors.items)
+        scores[filled] = scores_of_pairs(own, users[filled.nonzero()[0]], items[filled], shape)
+        return scores
 
 
 def _best_of_model(search: Search, profiles: Profiles) -> Rows:
