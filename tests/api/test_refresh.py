@@ -19,6 +19,7 @@ from stepout.runs.store import load_vectors
 SHORT = [
     *("experiment=quick", "train.max_epochs=8", "model.dim=16", "model.batches=2"),
     *("rerank.points=2", "choose.point=blend_balanced_1", "choose.keep_ndcg=0"),
+    "rerank.max_cost=0.1",  # so the first point costs about what a default run allows
     *("tracking.enabled=false", "device=cpu"),
 ]
 INTERACTIONS, LINKS = town_frames()

@@ -272,8 +272,8 @@ def test_a_move_killed_at_any_line_is_finished_and_keeps_a_users_files(monkeypat
 
 
 def test_another_objective_keeps_the_plain_model(go):
-    go("sweep=[2]")
-    assert trained(go("sweep=[2]", "objective=as_printed")) == ["train@diffnet_as_printed_alpha2"]
+    go("sweep=[]")
+    assert trained(go("sweep=[]", "objective=as_printed")) == ["train@diffnet_as_printed_alpha1"]
 
 
 def test_results_of_code_that_was_edited_meanwhile_are_not_kept(go, monkeypatch):
