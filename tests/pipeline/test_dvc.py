@@ -64,14 +64,6 @@ def test_a_new_alpha_trains_one_model_and_shows_its_metrics(clone):
     assert "index.html" in sh(clone, "dvc", "plots", "show")
 
 
-def test_dask_trains_all_that_is_out_of_date_at_once(clone):
-    more = ["sweep=[2,4,5]", "choose.point=diffnet_plain"]
-    output = sh(clone, *experiment(*more, "runner=dask"))
-    assert re.findall(r"Training (\d) model", output) == ["2"]
-    local = stepout.run(out="run", overrides=[*SETTINGS, *more])
-    assert (clone / "runs/demo/front.csv").read_bytes() == (local.path / "front.csv").read_bytes()
-
-
 def test_plotting_code_retrains_nothing_and_model_code_does(clone):
     with (clone / "src/stepout/report/figure.py").open("a") as file:
         file.write("# edited\n")
@@ -97,12 +89,29 @@ def test_a_comment_in_the_cli_reruns_nothing_and_the_template_only_the_report(cl
         assert set(re.findall(r"Running stage '(.*)'", output)) == {"check", "track"} | stages
 
 
+def test_dask_trains_all_that_is_out_of_date_at_once(clone):
+    more = ["sweep=[2,4,5]", "choose.point=diffnet_plain"]
+    output = sh(clone, *experiment(*more, "runner=dask"))
+    assert re.findall(r"Training (\d) model", output) == ["2"]
+    local = stepout.run(out="run", overrides=[*SETTINGS, *more])
+    assert (clone / "runs/demo/front.csv").read_bytes() == (local.path / "front.csv").read_bytes()
+
+
 def test_a_model_of_ones_own_trains_and_an_edit_retrains_it(clone):
     script = (ROOT / "docs/extending.md").read_text("utf-8").split("```python")[1].split("```")[0]
     command = [*experiment("model=mf.Factorisation"), "train@Factorisation_plain"]
     for text, expected in ((script, 1), (script, 0), (script.replace("0.01", "0.010"), 1)):
         (clone / "mf.py").write_text(text, "utf-8")
         assert len(trained(sh(clone, *command))) == expected
+
+
+def test_another_systems_candidates_are_refused(clone):
+    (clone / "some.csv").write_text("user,item\n", "utf-8")
+    files = [f"++dataset.{key}=some.csv" for key in ("interactions", "links", "candidates")]
+    before = (clone / "params.yaml").read_bytes()
+    sh(clone, "sh", "pipeline/run.sh", "params_file", "dataset=files", *files)
+    assert "use `stepout rerank`" in sh(clone, "dvc", "repro", "check", fails=True)
+    (clone / "params.yaml").write_bytes(before)
 
 
 def test_a_new_step_is_a_file_and_a_line_and_a_new_metric_a_record(tmp_path):
