@@ -77,7 +77,7 @@ class Bench:
     def clone(self) -> Path:
         """Return a copy of the pipeline, with the compiled code, in which DVC has run nothing."""
         folder = self.folder()
-        for name in ("src", "conf", "pipeline"):
+        for name in ("src", "conf", "pipeline", "paper"):
             shutil.copytree(CHECKOUT / name, folder / name)
         (folder / ".dvc").mkdir()
         for name in _PIPELINE_FILES:
