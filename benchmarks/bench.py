@@ -5,21 +5,12 @@ paper's data, which is otherwise downloaded. This process stays small, and has o
 """
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import interfaces
 import scale
-from measuring import CHECKOUT, Bench, Row, markdown
-
-
-def serving(bench: Bench) -> Iterator[Row]:
-    """A request takes as long however well the model was trained, so training is cut short."""
-    settings = ["model.temperature=0.26", "train.max_epochs=4", "rerank.points=2"]
-    for name in ("Yelp", "10 × Yelp"):
-        for row in bench.script(bench.folder(), "serving", name, *settings).found():
-            yield {"Data": name} | row
+from measuring import CHECKOUT, Bench, markdown
 
 
 PARTS = {
@@ -28,7 +19,7 @@ PARTS = {
     "reading": interfaces.reading,
     "defaults": interfaces.defaults,
     "interfaces": interfaces.features,
-    "serving": serving,
+    "serving": interfaces.requests,
     "scaling": scale.tenfold,
     "dump": scale.dump,
 }

@@ -36,6 +36,12 @@ def reading(bench: Bench) -> Iterator[Row]:
         yield {"File": name, **times, "Times as long": f"{ours / theirs:.1f}"}
 
 
+def requests(bench: Bench) -> Iterator[Row]:
+    """A request takes as long however well the model was trained, so training is cut short."""
+    settings = ["model.temperature=0.26", "train.max_epochs=4", "rerank.points=2"]
+    yield from bench.script(bench.folder(), "serving", "Yelp", *settings).found()
+
+
 def defaults(bench: Bench) -> Iterator[Row]:
     """Time the whole default run."""
     uncompiled = ["env", f"NUMBA_CACHE_DIR={bench.folder()}"]

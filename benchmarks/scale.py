@@ -69,8 +69,7 @@ def dump(bench: Bench) -> Iterator[Row]:
     sizes = (f"{file.stat().st_size / 2**30:.1f} GiB" for file in sorted(raw.glob("*[wr].json")))
     yield {"Work": f"Generating {' of reviews and '.join(sizes)} of users", "Cost": str(cost)}
     settings = ["dataset=yelp_open", f"dataset.path={raw}", "dataset.k_core=4", "experiment=quick"]
-    settings += ["dataset.name=synthetic_dump", ON_THE_CPU]
-    yield {"Work": "`clean` alone", "Cost": str(bench.script(made, "step", "clean", 1, *settings))}
+    settings += ["model=diffnet", "dataset.name=synthetic_dump", ON_THE_CPU]
     cost = bench.measure(folder, "stepout", "run", "--out", "run", *settings)
     summary = json.loads((folder / "run/summary.json").read_bytes())
     kept = ", ".join(
@@ -84,5 +83,8 @@ def dump(bench: Bench) -> Iterator[Row]:
     for step, total in seconds.items():
         if total >= 10:
             yield {"Work": f"Of that, `{step}`", "Cost": duration(total)}
+    for row in bench.script(folder, "serving", "run").found():
+        peer = f", and implicit {row['implicit']}" if "implicit" in row else ""
+        yield {"Work": row["Request"], "Cost": row["stepout"] + peer}
     for name in ("pareto.png", "front.csv"):
         shutil.copy(folder / "run" / name, bench.root.parent / f"dump-{name}")
