@@ -57,7 +57,7 @@ def epoch(model: str, rounds: int) -> Result:
         seconds_taken[compiled] += [end - start for start, end in pairwise(ends)]
     return (
         f"An epoch of `{model}`",
-        "torch's own",
+        "plain torch",
         median(seconds_taken[True]),
         median(seconds_taken[False]),
     )
@@ -128,7 +128,7 @@ def results() -> Iterator[Result]:
     quiet = ["features.epochs=1", "tracking.enabled=false"]
     run = stepout.run(out=FOLDER.root, overrides=[*sys.argv[1:], *short, *quiet])
     rounds = 1 if run.summary["interactions"] > MANY else 3
-    if rounds > 1:  # On the largest data, one epoch of torch's own takes minutes.
+    if rounds > 1:  # On the largest data, one epoch in plain torch takes minutes.
         for model in ("diffnet", "joint", "svdpp", "pinsage"):
             yield epoch(model, rounds)
     yield top_ten(rounds)

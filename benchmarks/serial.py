@@ -2,8 +2,9 @@
 
     python benchmarks/serial.py key=value ...
 
-It trains on one thread, and times the compiled loops that would use all of them. The rest is
-serial. torch's part of it comes from its profiler, in further epochs. It prints rows as JSON.
+It trains on one thread, and times the compiled loops that would use all of them. The rest counts
+as serial, though torch spreads the optimiser's step over the threads. torch's part comes from its
+profiler, in further epochs. It prints rows as JSON.
 """
 
 import json
