@@ -12,7 +12,6 @@ import interfaces
 import scale
 from measuring import CHECKOUT, Bench, markdown
 
-
 PARTS = {
     "peers": interfaces.peers,
     "cores": interfaces.cores,
